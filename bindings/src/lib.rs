@@ -1,0 +1,15 @@
+//! Declarations of the runtimes' interfaces. `cargo xtask bindings` writes the modules from the
+//! pinned headers. They hold types alone, so nothing here links a vendor library.
+#![allow(nonstandard_style, clippy::all, clippy::undocumented_unsafe_blocks)]
+#![allow(unsafe_op_in_unsafe_fn, unnecessary_transmutes)]
+
+#[rustfmt::skip]
+pub mod hip;
+#[rustfmt::skip]
+mod hip_functions;
+#[rustfmt::skip]
+pub mod hsa;
+#[rustfmt::skip]
+pub mod ur;
+#[rustfmt::skip]
+pub mod xpti;

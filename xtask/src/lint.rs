@@ -1,0 +1,79 @@
+//! The formatters, linters and type checker, for each language in the checkout.
+
+use anyhow::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use xtask::packages::{CLANG, DPCPP, LINTERS};
+use xtask::{compile, workspace};
+
+pub fn run() -> Result<()> {
+    xtask::run(workspace::cargo().args(["fmt", "--all", "--check"]))?;
+    xtask::run(workspace::cargo().args([
+        "clippy",
+        "--workspace",
+        "--all-targets",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
+
+    eprintln!("Linting shell, Python and C++");
+    let tool = |path: PathBuf| {
+        let mut command = Command::new(path);
+        command.current_dir(workspace::root());
+        command
+    };
+    xtask::run(tool(LINTERS.path("bin/shellcheck")).arg(".ci/run"))?;
+    let python = sources("py")?;
+    xtask::run(tool(LINTERS.path("bin/ruff")).args(["check", "--no-cache"]).args(&python))?;
+    xtask::run(
+        tool(LINTERS.path("bin/ruff")).args(["format", "--check", "--no-cache"]).args(python),
+    )?;
+    xtask::run(tool(LINTERS.path("bin/mypy")).args([
+        "--strict",
+        "--ignore-missing-imports",
+        "--cache-dir=/dev/null",
+        "xtask/install_micromamba.py",
+    ]))?;
+
+    let (hip, sycl) = (sources("hip")?, sources("cpp")?);
+    xtask::run(
+        tool(CLANG.path("bin/clang-format"))
+            .args(["--dry-run", "--Werror"])
+            .args([&hip[..], &sycl, &sources("h")?].concat()),
+    )?;
+    xtask::run(
+        tool(CLANG.path("bin/clang-tidy"))
+            .arg("--quiet")
+            .args(hip)
+            .args(["--", "--cuda-host-only"])
+            .args(compile::hip_flags("gfx90a")),
+    )?;
+    xtask::run(
+        tool(CLANG.path("bin/clang-tidy"))
+            .arg("--quiet")
+            .args(sycl)
+            .args(["--", "-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING", "-isystem"])
+            .arg(DPCPP.path("include")),
+    )
+}
+
+fn sources(extension: &str) -> Result<Vec<PathBuf>> {
+    fn visit(folder: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<()> {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_dir() {
+                visit(&path, extension, found)?;
+            } else if path.extension().is_some_and(|own| own == extension) {
+                found.push(path);
+            }
+        }
+        Ok(())
+    }
+    let mut found = Vec::new();
+    for folder in ["examples", "sim-gpu", "tests", "xtask"] {
+        visit(&workspace::root().join(folder), extension, &mut found)?;
+    }
+    Ok(found)
+}

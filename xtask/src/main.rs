@@ -1,0 +1,64 @@
+//! `cargo xtask`: the demo, the tests and the simulator.
+#![forbid(unsafe_code)]
+
+mod demo;
+mod lint;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use xtask::packages::{self, HIP_6_1, HIP_7_HEADERS, LINTERS, RUNTIMES};
+use xtask::{run, workspace};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Trace a HIP and a SYCL example, and print both reports
+    Demo,
+    /// Run the linters and every test
+    Test,
+    /// Run the linters alone
+    Lint,
+    /// Run a command on the simulated GPUs
+    Sim {
+        #[arg(required = true, last = true)]
+        command: Vec<OsString>,
+    },
+    /// Write the bindings again from the pinned headers
+    Bindings,
+}
+
+fn install_everything() -> Result<()> {
+    packages::install(&[RUNTIMES, &[&HIP_6_1, &HIP_7_HEADERS, &LINTERS]].concat())
+}
+
+fn generate_bindings(arguments: &[&str]) -> Result<()> {
+    run(workspace::cargo().args(["run", "--package", "generate-bindings", "--"]).args(arguments))
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo => demo::run(),
+        Task::Test => {
+            install_everything()?;
+            lint::run()?;
+            generate_bindings(&["--check"])?;
+            workspace::build()?;
+            run(workspace::cargo().args(["test", "--workspace", "--no-fail-fast"]))
+        }
+        Task::Lint => install_everything().and_then(|()| lint::run()),
+        Task::Sim { command } => {
+            run(workspace::cargo().args([
+                "build",
+                "--release",
+                "--quiet",
+                "--package",
+                "sim-gpu",
+            ]))?;
+            let error = workspace::on_simulator(&command[0]).args(&command[1..]).exec();
+            Err(error).with_context(|| format!("cannot run {}", command[0].display()))
+        }
+        Task::Bindings => install_everything().and_then(|()| generate_bindings(&[])),
+    }
+}

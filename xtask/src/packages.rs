@@ -1,0 +1,194 @@
+//! Installs pinned packages into a cache outside the checkout.
+
+use crate::{run, workspace};
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+pub struct Package {
+    folder: &'static str,
+    about: &'static str,
+    source: Source,
+}
+
+#[derive(Debug)]
+enum Source {
+    CondaForge(&'static [&'static str]),
+    /// HIP's headers are not in conda-forge's runtime; Triton's wheels carry them.
+    TritonHeaders {
+        version: &'static str,
+        python: &'static str,
+        sha256: &'static str,
+    },
+}
+
+pub const CLANG: Package = Package {
+    folder: "clang-19",
+    about: "Clang 19, to compile HIP programs (1.5 GB)",
+    source: Source::CondaForge(&[
+        "clangxx=19.1.7",
+        "clang-tools=19.1.7",
+        "libclang=19.1.7",
+        "lld=19.1.7",
+        "libstdcxx-devel_linux-64=13",
+        "libgcc-devel_linux-64=13",
+        "sysroot_linux-64=2.28",
+        "python=3.12",
+        "pip",
+    ]),
+};
+pub const HIP: Package = Package {
+    folder: "hip-6.3.3",
+    about: "HIP 6.3.3 and ROCr (0.5 GB)",
+    source: Source::CondaForge(&["hip-runtime-amd=6.3.3", "rocm-device-libs=6.4.3"]),
+};
+pub const HIP_6_1: Package = Package {
+    folder: "hip-6.1.0",
+    about: "HIP 6.1.0 and ROCr (0.5 GB)",
+    source: Source::CondaForge(&["hip-runtime-amd=6.1.0"]),
+};
+pub const HIP_HEADERS: Package = Package {
+    folder: "hip-headers-6.2",
+    about: "HIP 6.2's headers (a 150 MB download)",
+    source: Source::TritonHeaders {
+        version: "3.3.1",
+        python: "3.11",
+        sha256: "b31e3aa26f8cb3cc5bf4e187bf737cbacf17311e1112b781d4a059353dfd731b",
+    },
+};
+pub const HIP_7_HEADERS: Package = Package {
+    folder: "hip-headers-7.1",
+    about: "HIP 7.1's headers (a 290 MB download)",
+    source: Source::TritonHeaders {
+        version: "3.9.0",
+        python: "3.12",
+        sha256: "5e52ab4e2f1d64f0ac494c9aa723697b793f81a91c4cae4c36608ca0bc4267bf",
+    },
+};
+pub const DPCPP: Package = Package {
+    folder: "dpcpp-2025.3.2",
+    about: "DPC++ 2025.3.2 with an OpenCL CPU device (3.4 GB)",
+    source: Source::CondaForge(&[
+        "dpcpp_linux-64=2025.3.2",
+        "intel-opencl-rt=2025.3.2",
+        "gxx_linux-64=13",
+        "sysroot_linux-64=2.28",
+    ]),
+};
+pub const LINTERS: Package = Package {
+    folder: "linters",
+    about: "ShellCheck, Ruff and mypy (0.3 GB)",
+    source: Source::CondaForge(&["shellcheck=0.11.0", "ruff=0.16.9", "mypy=1.20.0"]),
+};
+
+/// What compiling and running a HIP and a SYCL program takes. Clang comes first: it brings pip.
+pub const RUNTIMES: &[&Package] = &[&CLANG, &HIP, &HIP_HEADERS, &DPCPP];
+
+pub fn cache_dir() -> PathBuf {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    variable("DAGPROF_CACHE").unwrap_or_else(|| {
+        let home_cache = || env::home_dir().unwrap_or_else(env::temp_dir).join(".cache");
+        variable("XDG_CACHE_HOME").unwrap_or_else(home_cache).join("dagprof-dev")
+    })
+}
+
+impl Package {
+    pub fn path(&self, inside: &str) -> PathBuf {
+        cache_dir().join(self.folder).join(inside)
+    }
+
+    /// Written last, so that an interrupted install or a changed pin is installed again.
+    fn stamp(&self) -> (PathBuf, String) {
+        (self.path(".installed"), format!("{:?}", self.source))
+    }
+
+    fn is_installed(&self) -> bool {
+        let (path, pins) = self.stamp();
+        fs::read_to_string(path).is_ok_and(|found| found == pins)
+    }
+
+    fn install(&self) -> Result<()> {
+        let prefix = cache_dir().join(self.folder);
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        match self.source {
+            Source::CondaForge(pins) => run(Command::new(micromamba()?)
+                .env("MAMBA_ROOT_PREFIX", cache_dir().join("conda"))
+                .args(["create", "--yes", "--override-channels", "--channel", "conda-forge"])
+                .arg("--prefix")
+                .arg(&prefix)
+                .args(pins)
+                .stdout(std::io::stderr()))?,
+            Source::TritonHeaders { version, python, sha256 } => {
+                triton_headers(&prefix, version, python, sha256)?
+            }
+        }
+        let (path, pins) = self.stamp();
+        Ok(fs::write(path, pins)?)
+    }
+}
+
+/// Says which of `packages` are missing, then installs them.
+pub fn install(packages: &[&Package]) -> Result<()> {
+    let cache = cache_dir();
+    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    let lock = fs::File::create(cache.join("lock"))?;
+    lock.lock()?;
+    let missing: Vec<_> = packages.iter().filter(|package| !package.is_installed()).collect();
+    if !missing.is_empty() {
+        eprintln!("To be installed into {} (DAGPROF_CACHE moves it):", cache.display());
+    }
+    for package in &missing {
+        let registry = match package.source {
+            Source::CondaForge(_) => "conda-forge",
+            Source::TritonHeaders { .. } => "PyPI",
+        };
+        eprintln!("  - {}, from {registry}", package.about);
+    }
+    for (index, package) in missing.iter().enumerate() {
+        eprintln!("[{}/{}] Installing {}", index + 1, missing.len(), package.about);
+        package.install().with_context(|| format!("cannot install {}", package.folder))?;
+    }
+    Ok(())
+}
+
+fn triton_headers(prefix: &Path, version: &str, python: &str, sha256: &str) -> Result<()> {
+    let wheel = prefix.join("wheel");
+    fs::create_dir_all(&wheel)?;
+    let requirements = wheel.join("requirements.txt");
+    fs::write(&requirements, format!("triton=={version} --hash=sha256:{sha256}\n"))?;
+    run(Command::new(CLANG.path("bin/python"))
+        .args(["-m", "pip", "install", "--no-deps", "--no-compile", "--no-cache-dir"])
+        .args(["--only-binary=:all:", "--root-user-action=ignore", "--python-version", python])
+        .args(["--platform", "manylinux_2_28_x86_64", "--target"])
+        .arg(&wheel)
+        .arg("--requirement")
+        .arg(requirements)
+        .stdout(std::io::stderr()))?;
+    fs::rename(wheel.join("triton/backends/amd/include/hip"), prefix.join("hip"))?;
+    Ok(fs::remove_dir_all(wheel)?)
+}
+
+fn micromamba() -> Result<PathBuf> {
+    if Command::new("micromamba").arg("--version").stdout(Stdio::null()).status().is_ok() {
+        return Ok("micromamba".into());
+    }
+    let prefix = cache_dir().join("micromamba");
+    let program = prefix.join("bin/micromamba");
+    if !program.exists() {
+        eprintln!("micromamba is not on PATH: installing it too, with py-rattler from PyPI");
+        let rattler = cache_dir().join("py-rattler");
+        run(Command::new("python3")
+            .args(["-m", "pip", "install", "--upgrade", "py-rattler==0.30.0", "--target"])
+            .arg(&rattler)
+            .stdout(std::io::stderr()))
+        .context("this needs either micromamba, or python3 with pip")?;
+        run(Command::new("python3")
+            .env("PYTHONPATH", rattler)
+            .arg(workspace::root().join("xtask/install_micromamba.py"))
+            .arg(prefix))?;
+    }
+    Ok(program)
+}
