@@ -1,0 +1,51 @@
+//! The trace log. `docs/log-format.md` describes the bytes.
+//!
+//! ```
+//! use trace_log::{Lane, LogReader, LogWriter, Merge, Origin, Record, record::Notice};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let log = LogWriter::create(folder.path(), &Origin::of_this_process("example"))?;
+//! let mut lane = Lane::new();
+//! lane.append(&log, &Notice { time: trace_log::now() }, b"hello");
+//! log.finish();
+//!
+//! let logs = [LogReader::open(log.path())?];
+//! let mut merge = Merge::new(&logs);
+//! let entry = merge.next_entry()?.expect("one record");
+//! assert!(matches!(entry.record, Record::Notice(_)));
+//! assert_eq!(entry.tail, b"hello");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod layout;
+mod merge;
+mod origin;
+mod reader;
+pub mod record;
+mod writer;
+
+pub use layout::{EXTENSION, MAX_TAIL, VERSION};
+pub use merge::{Entry, Merge};
+pub use origin::{Origin, RUN_VARIABLE};
+pub use reader::{LogReader, ReadError, WriterState};
+pub use record::Record;
+pub use writer::{Lane, LogWriter};
+
+/// The variable that names the folder for logs.
+pub const OUTPUT_VARIABLE: &str = "DAGPROF_OUTPUT";
+pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
+
+/// Nanoseconds on `CLOCK_BOOTTIME`, which is also ROCr's system clock.
+#[inline]
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place for the result.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The kernel's id of the calling thread.
+pub fn thread_id() -> u32 {
+    // SAFETY: gettid takes no arguments and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}

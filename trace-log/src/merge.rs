@@ -1,0 +1,114 @@
+//! Streams the records of one process's logs in the order in which they were written.
+
+use crate::layout::{ChunkHeader, WORD, record_size};
+use crate::reader::{Chunk, LogReader, ReadError, WriterState, record_at};
+use crate::record::{Record, is_timed};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+pub struct Entry<'a> {
+    /// The index of the log, whose ids the record uses.
+    pub log: usize,
+    pub thread: u32,
+    pub record: Record<'a>,
+    pub tail: &'a [u8],
+}
+
+struct Cursor<'a> {
+    log: usize,
+    chunk: &'a Chunk,
+    /// Loaded when the merge reaches the chunk, and dropped at its end.
+    bytes: Vec<u8>,
+    at: usize,
+    time: u64,
+    thread: u32,
+}
+
+/// Holds one chunk in memory for each thread that was writing at the same time.
+pub struct Merge<'a> {
+    logs: &'a [LogReader],
+    cursors: Vec<Cursor<'a>>,
+    /// By time, then by place in the file, which keeps a thread's chunks in order.
+    waiting: BinaryHeap<Reverse<(u64, usize)>>,
+    current: Option<usize>,
+    /// Records of an unknown kind or an impossible size, which were passed over.
+    pub unreadable_records: u64,
+}
+
+impl<'a> Merge<'a> {
+    pub fn new(logs: &'a [LogReader]) -> Self {
+        let cursors: Vec<_> = (logs.iter().enumerate())
+            .flat_map(|(log, reader)| reader.chunks.iter().map(move |chunk| (log, chunk)))
+            .map(|(log, chunk)| Cursor {
+                log,
+                chunk,
+                bytes: Vec::new(),
+                at: size_of::<ChunkHeader>(),
+                time: chunk.opened,
+                thread: chunk.thread,
+            })
+            .collect();
+        let waiting =
+            cursors.iter().enumerate().map(|(index, at)| Reverse((at.time, index))).collect();
+        Self { logs, cursors, waiting, current: None, unreadable_records: 0 }
+    }
+
+    #[inline]
+    pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>, ReadError> {
+        loop {
+            let next_waiting = || self.waiting.pop().map(|Reverse((_, index))| index);
+            let Some(index) = self.current.take().or_else(next_waiting) else { return Ok(None) };
+            let cursor = &mut self.cursors[index];
+            let log = &self.logs[cursor.log];
+            if cursor.bytes.is_empty() {
+                cursor.bytes = log.read_chunk(cursor.chunk)?;
+            }
+            let Some((kind, length)) = record_at(&cursor.bytes, cursor.at) else {
+                self.unreadable_records += u64::from(cursor.hides_records(log.state));
+                cursor.bytes = Vec::new();
+                continue;
+            };
+            let body = cursor.at + WORD..cursor.at + WORD + length;
+            let Some(bytes) = cursor.bytes.get(body.clone()) else {
+                self.unreadable_records += 1;
+                cursor.bytes = Vec::new();
+                continue;
+            };
+            if is_timed(kind)
+                && let Some(time) = bytes.first_chunk()
+            {
+                cursor.time = cursor.time.max(u64::from_le_bytes(*time));
+            }
+            if cursor.time > log.horizon {
+                cursor.bytes = Vec::new();
+                continue;
+            }
+            if self.waiting.peek().is_some_and(|Reverse(next)| *next < (cursor.time, index)) {
+                self.waiting.push(Reverse((cursor.time, index)));
+                continue;
+            }
+            cursor.at += record_size(length);
+            self.current = Some(index);
+            match Record::parse(kind, bytes) {
+                None => self.unreadable_records += 1,
+                Some((Record::Thread(next), _)) => cursor.thread = next.thread,
+                Some((Record::Tick(_), _)) => {}
+                Some(_) => {
+                    // Borrowed anew, since a borrow that leaves the loop may not start above.
+                    let Cursor { log, thread, ref bytes, .. } = self.cursors[index];
+                    let parsed = Record::parse(kind, &bytes[body]);
+                    return Ok(parsed.map(|(record, tail)| Entry { log, thread, record, tail }));
+                }
+            }
+        }
+    }
+}
+
+impl Cursor<'_> {
+    /// A zero word ends a chunk. Only an interrupted writer leaves anything behind it.
+    fn hides_records(&self, state: WriterState) -> bool {
+        let rest = self.bytes.get(self.at..).unwrap_or_default();
+        let unfinished_record = if state == WriterState::Finished { 256 } else { usize::MAX };
+        rest.iter().skip(unfinished_record).any(|&byte| byte != 0)
+    }
+}

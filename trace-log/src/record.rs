@@ -1,0 +1,209 @@
+//! Every kind of record. A kind's number and layout never change: new facts get a new kind.
+//!
+//! `time` is when the record was written, and for a call when it returned. A field that names a
+//! text, stack or kernel holds an id that an earlier record of the same log defined; 0 is none.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+/// The fixed part of a record.
+pub trait Body: IntoBytes + Immutable {
+    const KIND: u8;
+    /// Whether it starts with `time`. If not, it is ordered with the record before it.
+    const TIMED: bool;
+}
+
+macro_rules! plain_data {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $kind:ty),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[derive(FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
+        #[repr(C, packed)]
+        pub struct $name { $($(#[$field_doc])* pub $field: $kind),* }
+    )*};
+}
+
+macro_rules! starts_with_time {
+    (time $($rest:tt)*) => {
+        true
+    };
+    ($($rest:tt)*) => {
+        false
+    };
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $number:literal $name:ident { $($fields:tt)* })*) => {
+        plain_data! { $($(#[$doc])* $name { $($fields)* })* }
+
+        $(impl Body for $name {
+            const KIND: u8 = $number;
+            const TIMED: bool = starts_with_time!($($fields)*);
+        })*
+
+        #[derive(Clone, Copy, Debug)]
+        pub enum Record<'a> { $($name(&'a $name)),* }
+
+        impl<'a> Record<'a> {
+            /// The record and its tail; `None` if the kind is unknown or the bytes are too few.
+            #[inline]
+            pub(crate) fn parse(kind: u8, bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+                match kind {
+                    $($number => $name::ref_from_prefix(bytes).ok().map(|(body, tail)| (Self::$name(body), tail)),)*
+                    _ => None,
+                }
+            }
+        }
+
+        #[inline]
+        pub(crate) fn is_timed(kind: u8) -> bool {
+            match kind {
+                $($number => $name::TIMED,)*
+                _ => false,
+            }
+        }
+
+        /// Each kind's number, name and fixed size.
+        pub const KINDS: &[(u8, &str, usize)] = &[$(($number, stringify!($name), size_of::<$name>())),*];
+    };
+}
+
+/// In place of both device times, for work that had not completed when tracing ended.
+pub const UNFINISHED: u64 = u64::MAX;
+/// In place of an index or sync point that does not exist.
+pub const NONE: u32 = u32::MAX;
+
+/// What a node is, or what a piece of work does.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    FromBytes,
+    IntoBytes,
+    Immutable,
+    KnownLayout,
+    Unaligned,
+)]
+#[repr(transparent)]
+pub struct Kind(pub u8);
+
+impl Kind {
+    pub const OTHER: Self = Self(0);
+    pub const KERNEL: Self = Self(1);
+    pub const COPY: Self = Self(2);
+    pub const FILL: Self = Self(3);
+    pub const HOST: Self = Self(4);
+    pub const EMPTY: Self = Self(5);
+    pub const EVENT_RECORD: Self = Self(6);
+    pub const EVENT_WAIT: Self = Self(7);
+    pub const CHILD_GRAPH: Self = Self(8);
+    pub const ALLOCATE: Self = Self(9);
+    pub const FREE: Self = Self(10);
+}
+
+plain_data! {
+    /// The content of a node or a dispatch. A kernel's explicit arguments, without the padding
+    /// between them, are the tail of the record that holds this.
+    Work {
+        kind: Kind,
+        /// Kernels: the symbol's text, the grid in work-items, and the workgroup.
+        name: u32,
+        grid: [u32; 3],
+        block: [u32; 3],
+        /// Copies and fills: the first byte on each side. 0 if there is none, or it is unknown.
+        destination: u64,
+        source: u64,
+        bytes: u64,
+        /// From the first byte to past the last, on the wider side. Over `bytes` if rows have gaps.
+        span: u64,
+    }
+
+    /// Work as it was handed to the hardware.
+    Packet {
+        work: Work,
+        /// Both are 0 for a copy on a DMA engine.
+        kernel: u32,
+        queue: u32,
+        group_segment_size: u32,
+        private_segment_size: u32,
+        /// The agent that runs a kernel; a copy's destination and source.
+        agent: u16,
+        source_agent: u16,
+        /// 1 if the tail holds the arguments. They are not read where the rest decides the node.
+        arguments_read: u8,
+    }
+
+    /// A return address, as an offset into the `Module` with this path.
+    Frame { path: u32, offset: u64 }
+
+    Edge { from: u32, to: u32 }
+}
+
+records! {
+    /// The rest of the chunk is from this thread.
+    1 Thread { thread: u32 }
+    /// Orders the untimed records that follow.
+    2 Tick { time: u64 }
+    /// Tail: the text.
+    3 Text { time: u64, id: u32 }
+    /// Something that the user should know about the trace. Tail: the sentence.
+    4 Notice { time: u64 }
+    /// A loaded file, with what shows whether it has changed since.
+    5 Module { time: u64, path: u32, size: u64, modified_unix_ns: u64 }
+    /// Tail: `Frame`s, innermost first.
+    6 Stack { time: u64, id: u32 }
+
+    /// A CPU or GPU. Agents are numbered from 0.
+    16 Agent {
+        time: u64, agent: u16, is_gpu: u8, node: u32, name: u32, product: u32, vendor: u32,
+        compute_units: u32, simds_per_unit: u32, wavefront_size: u32, max_waves_per_unit: u32,
+        max_workgroup_size: u32, max_clock_mhz: u32, device_id: u32, location_id: u32,
+    }
+    17 Kernel {
+        time: u64, id: u32, name: u32, agent: u16, code_object: u32, address: u64,
+        kernarg_size: u32, kernarg_alignment: u32, group_segment_size: u32,
+        private_segment_size: u32, sgprs: u32, vgprs: u32, accumulation_vgprs: u32,
+    }
+    /// Work that was not written by a graph launch call. `call` is 0 if no HIP call wrote it.
+    18 Submitted { time: u64, id: u64, call: u64, thread: u32, stream: u64, packet: Packet }
+    19 Completed { id: u64, start: u64, end: u64 }
+    /// A packet that launches refer to by number, until their exec next changes.
+    20 Shape { time: u64, launch: u32, shape: u32, packet: Packet }
+    /// `position` counts the launch's dispatches in the order of submission.
+    21 GraphDispatch { launch: u32, shape: u32, position: u32, start: u64, end: u64 }
+
+    /// One node of an exec. `index` counts these records; `parent` is that of a child graph's
+    /// node. Sorting by `order` gives the order of creation. `ranges` is a text of the open
+    /// ranges' names, each ended by a zero byte.
+    32 ExecNode {
+        time: u64, exec: u32, index: u32, parent: u32, order: u64, created: u64, creator: u32,
+        stack: u32, ranges: u32, work: Work,
+    }
+    /// Tail: `Edge`s between indices.
+    33 ExecEdges { time: u64, exec: u32 }
+    /// Follows the exec's nodes and edges. `start` and `end` are those of the call.
+    34 ExecReady { time: u64, exec: u32, graph: u32, nodes: u32, edges: u32, start: u64, end: u64 }
+    35 NodeChanged { time: u64, exec: u32, index: u32, work: Work }
+    36 NodeEnabled { time: u64, exec: u32, index: u32, enabled: u8 }
+    /// Follows the changes that one call made.
+    37 ExecUpdated { time: u64, exec: u32, start: u64, end: u64 }
+    38 ExecDestroyed { time: u64, exec: u32 }
+    /// `deferred` is 1 if the runtime writes packets from threads of its own.
+    39 LaunchBegin { time: u64, launch: u32, exec: u32, call: u64, stream: u64, agent: u16, deferred: u8 }
+    40 LaunchEnd { time: u64, launch: u32, status: i32 }
+    /// Every packet that the launch call wrote has its `GraphDispatch`.
+    41 LaunchRetired { time: u64, launch: u32 }
+
+    /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
+    64 SyclNode { time: u64, event: u64, instance: u64, category: u32, name: u32, file: u32, line: u32 }
+    65 SyclTaskBegin { time: u64, event: u64, instance: u64 }
+    66 SyclTaskEnd { time: u64, event: u64, instance: u64 }
+    67 BufferCreated { time: u64, buffer: u64, in_order: u8 }
+    /// A command added to a command buffer. Tail: the sync points that it waits for, as `u32`s.
+    68 BufferCommand { time: u64, start: u64, buffer: u64, kind: Kind, sync_point: u32 }
+    69 BufferFinalized { time: u64, start: u64, buffer: u64 }
+    70 BufferLaunched { time: u64, start: u64, buffer: u64, queue: u64, status: i32 }
+}
