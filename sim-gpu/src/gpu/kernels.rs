@@ -1,0 +1,156 @@
+//! Kernels are not executed. A host function does the work of each: the program's twin of it, or
+//! the simulator's own for the runtimes' blit kernels.
+
+use super::{loaded_image, transfer};
+use crate::driver::Driver;
+use crate::{fail, lock};
+use bindings::hsa::hsa_kernel_dispatch_packet_t;
+use code_object::{Blit, Kernel, Operation, Region, Source};
+use std::collections::HashMap;
+use std::ffi::{CString, c_void};
+
+/// `SimDispatch` in `include/sim_gpu.h`.
+#[repr(C)]
+pub struct Dispatch {
+    pub grid: [u32; 3],
+    block: [u32; 3],
+    gpu: u32,
+    pub hold_completion: u32,
+    pub duration_ns: u64,
+    pub tag: u64,
+}
+
+type Twin = unsafe extern "C" fn(*const c_void, *mut Dispatch);
+
+enum Code {
+    Twin(Kernel, Twin),
+    HipBlit(Kernel),
+    /// One of ROCr's three, which are in no code object and have no name.
+    RocrBlit,
+}
+
+pub struct Kernels {
+    default_duration_ns: u64,
+    by_descriptor: HashMap<u64, Code>,
+}
+
+impl Kernels {
+    pub fn new() -> Self {
+        let default_duration_ns = std::env::var("SIM_GPU_KERNEL_NS").map_or(2000, |text| {
+            text.parse()
+                .unwrap_or_else(|_| fail(format_args!("SIM_GPU_KERNEL_NS={text} is no number")))
+        });
+        Self { default_duration_ns, by_descriptor: HashMap::new() }
+    }
+
+    /// ROCr flushes the caches when it loads code, which may take the place of unloaded code.
+    pub fn forget(&mut self) {
+        self.by_descriptor.clear();
+    }
+
+    /// Does the dispatch's work. Returns the kernel's name, and how the dispatch went.
+    pub fn run(
+        &mut self,
+        driver: &Driver,
+        packet: &hsa_kernel_dispatch_packet_t,
+        gpu: usize,
+    ) -> (&str, Dispatch) {
+        let mut dispatch = Dispatch {
+            grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
+            block: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z]
+                .map(u32::from),
+            gpu: gpu as u32,
+            hold_completion: 0,
+            duration_ns: self.default_duration_ns,
+            tag: 0,
+        };
+        let (descriptor, kernarg) = (packet.kernel_object, packet.kernarg_address);
+        let code =
+            self.by_descriptor.entry(descriptor).or_insert_with(|| find_code(driver, descriptor));
+        // SAFETY: the packet's arguments are those of its kernel, and name valid memory.
+        unsafe {
+            let (name, blit) = match code {
+                Code::Twin(kernel, twin) => {
+                    twin(kernarg, &mut dispatch);
+                    return (&kernel.name, dispatch);
+                }
+                Code::HipBlit(kernel) => {
+                    let bytes = std::slice::from_raw_parts(kernarg.cast(), kernel.explicit_size());
+                    (kernel.name.as_str(), Blit::decode(kernel, bytes))
+                }
+                Code::RocrBlit => {
+                    ("rocr_blit", rocr_blit(&*kernarg.cast(), packet.grid_size_x.into()))
+                }
+            };
+            let Some(blit) = blit else {
+                fail(format_args!("unknown kernel: this form of {name}"))
+            };
+            (dispatch.duration_ns, dispatch.tag) =
+                (transfer::perform(&blit), blit.destination.start);
+            (name, dispatch)
+        }
+    }
+}
+
+fn find_code(driver: &Driver, descriptor: u64) -> Code {
+    let Some(buffer) = lock(&driver.memory).buffer_around(descriptor) else {
+        fail(format_args!("unknown kernel: {descriptor:#x} is in no buffer"))
+    };
+    // SAFETY: the buffer is one that the runtime allocated and mapped.
+    let Some(kernel) = (unsafe { loaded_image::kernel_at(descriptor, buffer) }) else {
+        return Code::RocrBlit;
+    };
+    if Operation::of(&kernel.name).is_some() {
+        return Code::HipBlit(kernel);
+    }
+    let short = function_name(&kernel.name).unwrap_or(&kernel.name);
+    let twin = [&kernel.name, short].into_iter().find_map(|name| {
+        let symbol = CString::new(format!("twin_{name}")).ok()?;
+        // SAFETY: the name is a C string, and a function with such a name is a twin.
+        unsafe {
+            std::mem::transmute::<*mut c_void, Option<Twin>>(libc::dlsym(
+                libc::RTLD_DEFAULT,
+                symbol.as_ptr(),
+            ))
+        }
+    });
+    match twin {
+        Some(twin) => Code::Twin(kernel, twin),
+        None => fail(format_args!(
+            "unknown kernel {}: the program exports no twin_{short}",
+            kernel.name
+        )),
+    }
+}
+
+/// A C++ function's own name, without its namespaces and template arguments.
+fn function_name(symbol: &str) -> Option<&str> {
+    let rest = symbol.strip_prefix("_Z")?;
+    let (nested, mut rest) = (rest.starts_with('N'), rest.trim_start_matches(['N', 'L']));
+    let mut name = None;
+    while let Some(digits @ 1..) = rest.find(|character: char| !character.is_ascii_digit()) {
+        let (part, after) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
+        (name, rest) = (Some(part), after.trim_start_matches('L'));
+        if !nested {
+            break;
+        }
+    }
+    name
+}
+
+/// Each form's arguments end with the grid's size, in a place of its own. The shortest is tried
+/// first, since a longer form's leftovers may follow it.
+fn rocr_blit(arguments: &[u64; 11], grid: u64) -> Option<Blit> {
+    let [first, second, ..] = *arguments;
+    if arguments[3] >> 32 == grid {
+        let source = Source::Pattern { address: &raw const arguments[3] as u64, bytes: 4 };
+        return Some(Blit {
+            destination: Region::linear(first),
+            source,
+            size: [arguments[2] - first, 1, 1],
+        });
+    }
+    let grid_at =
+        [6, 10].into_iter().find(|&index| arguments[index] & u64::from(u32::MAX) == grid)?;
+    Some(Blit::copy(second, first, arguments[grid_at - 2] - first))
+}
