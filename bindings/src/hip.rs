@@ -33,10 +33,10 @@ where
     }
     #[inline]
     pub unsafe fn raw_get_bit(this: *const Self, index: usize) -> bool {
-        debug_assert!(index / 8 < core::mem::size_of::< Storage > ());
+        debug_assert!(index / 8 < core::mem::size_of::<Storage>());
         let byte_index = index / 8;
         let byte = unsafe {
-            *(core::ptr::addr_of!((* this).storage) as *const u8)
+            *(core::ptr::addr_of!((*this).storage) as *const u8)
                 .offset(byte_index as isize)
         };
         Self::extract_bit(byte, index)
@@ -60,10 +60,10 @@ where
     }
     #[inline]
     pub unsafe fn raw_set_bit(this: *mut Self, index: usize, val: bool) {
-        debug_assert!(index / 8 < core::mem::size_of::< Storage > ());
+        debug_assert!(index / 8 < core::mem::size_of::<Storage>());
         let byte_index = index / 8;
         let byte = unsafe {
-            (core::ptr::addr_of_mut!((* this).storage) as *mut u8)
+            (core::ptr::addr_of_mut!((*this).storage) as *mut u8)
                 .offset(byte_index as isize)
         };
         unsafe { *byte = Self::change_bit(*byte, index, val) };
@@ -104,10 +104,10 @@ where
     #[inline]
     pub unsafe fn raw_get(this: *const Self, bit_offset: usize, bit_width: u8) -> u64 {
         debug_assert!(bit_width <= 64);
-        debug_assert!(bit_offset / 8 < core::mem::size_of::< Storage > ());
+        debug_assert!(bit_offset / 8 < core::mem::size_of::<Storage>());
         debug_assert!(
-            (bit_offset + (bit_width as usize) + 7) / 8 <= core::mem::size_of::< Storage
-            > (),
+            (bit_offset + (bit_width as usize) + 7) / 8
+                <= core::mem::size_of::<Storage>(),
         );
         if bit_width == 0 {
             return 0;
@@ -116,7 +116,7 @@ where
         let start_byte = bit_offset / 8;
         let bit_shift = bit_offset % 8;
         let bytes_needed = (bit_width as usize + bit_shift + 7) / 8;
-        let storage_ptr = unsafe { core::ptr::addr_of!((* this).storage) as *const u8 };
+        let storage_ptr = unsafe { core::ptr::addr_of!((*this).storage) as *const u8 };
         if cfg!(target_endian = "big") {
             for i in 0..bytes_needed {
                 let byte = unsafe { *storage_ptr.add(start_byte + i) };
@@ -180,10 +180,10 @@ where
     #[inline]
     pub unsafe fn raw_set(this: *mut Self, bit_offset: usize, bit_width: u8, val: u64) {
         debug_assert!(bit_width <= 64);
-        debug_assert!(bit_offset / 8 < core::mem::size_of::< Storage > ());
+        debug_assert!(bit_offset / 8 < core::mem::size_of::<Storage>());
         debug_assert!(
-            (bit_offset + (bit_width as usize) + 7) / 8 <= core::mem::size_of::< Storage
-            > (),
+            (bit_offset + (bit_width as usize) + 7) / 8
+                <= core::mem::size_of::<Storage>(),
         );
         if bit_width == 0 {
             return;
@@ -204,9 +204,7 @@ where
         } else {
             ((1u64 << bit_width) - 1) << bit_shift
         };
-        let storage_ptr = unsafe {
-            core::ptr::addr_of_mut!((* this).storage) as *mut u8
-        };
+        let storage_ptr = unsafe { core::ptr::addr_of_mut!((*this).storage) as *mut u8 };
         for i in 0..bytes_needed {
             let byte_val = (val >> (i * 8)) as u8;
             let byte_mask = (field_mask >> (i * 8)) as u8;
@@ -375,7 +373,7 @@ impl<const N: usize> __BindgenBitfieldUnit<[u8; N]> {
         let start_byte = BIT_OFFSET / 8;
         let bit_shift = BIT_OFFSET % 8;
         let bytes_needed = (BIT_WIDTH as usize + bit_shift + 7) / 8;
-        let storage_ptr = unsafe { core::ptr::addr_of!((* this).storage) as *const u8 };
+        let storage_ptr = unsafe { core::ptr::addr_of!((*this).storage) as *const u8 };
         if BIT_WIDTH as usize + bit_shift <= usize::BITS as usize {
             let mut val = 0usize;
             if cfg!(target_endian = "big") {
@@ -591,7 +589,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     0usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -608,7 +606,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 0usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -638,7 +636,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     1usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -655,7 +653,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 1usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -683,7 +681,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     2usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -700,7 +698,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 2usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -730,7 +728,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     3usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -747,7 +745,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 3usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -775,7 +773,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     4usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -789,7 +787,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 4usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -817,7 +815,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     5usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -834,7 +832,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 5usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -862,7 +860,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     6usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -879,7 +877,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 6usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -907,7 +905,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     7usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -921,7 +919,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 7usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -949,7 +947,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     8usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -963,7 +961,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 8usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -991,7 +989,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     9usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1005,7 +1003,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 9usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1033,7 +1031,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     10usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1047,7 +1045,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 10usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1075,7 +1073,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     11usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1089,7 +1087,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 11usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1117,7 +1115,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     12usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1134,7 +1132,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 12usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1162,7 +1160,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     13usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1176,7 +1174,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 13usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1204,7 +1202,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     14usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1218,7 +1216,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 14usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1246,7 +1244,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     15usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1260,7 +1258,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 15usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]
@@ -1288,7 +1286,7 @@ impl hipDeviceArch_t {
                 >>::raw_get_const::<
                     16usize,
                     1u8,
-                >(::core::ptr::addr_of!((* this)._bitfield_1)) as u32,
+                >(::core::ptr::addr_of!((*this)._bitfield_1)) as u32,
             )
         }
     }
@@ -1305,7 +1303,7 @@ impl hipDeviceArch_t {
             >>::raw_set_const::<
                 16usize,
                 1u8,
-            >(::core::ptr::addr_of_mut!((* this)._bitfield_1), val as u64)
+            >(::core::ptr::addr_of_mut!((*this)._bitfield_1), val as u64)
         }
     }
     #[inline]

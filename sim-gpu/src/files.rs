@@ -32,11 +32,19 @@ fn redirected(path: &[u8]) -> Option<CString> {
 unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_int) -> c_int {
     // SAFETY: the arguments are those of the C library's function.
     unsafe {
+        let ours = redirected(bytes(path));
+        let path = ours.as_deref().map_or(path, CStr::as_ptr);
         match bytes(path) {
             b"/dev/kfd" | b"/dev/dri/renderD128" | b"/dev/dri/renderD129" => driver::open_device(),
             _ => next!(c"open", fn(path: *const c_char, flags: c_int, mode: c_int) -> c_int),
         }
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn open64(path: *const c_char, flags: c_int, mode: c_int) -> c_int {
+    // SAFETY: on this platform the two functions are one.
+    unsafe { open(path, flags, mode) }
 }
 
 #[unsafe(no_mangle)]

@@ -27,7 +27,8 @@ pub struct FileHeader {
     pub pid: u32,
     pub parent_pid: u32,
     pub image: u32,
-    pub reserved: u32,
+    /// `NONE` outside a parallel job.
+    pub rank: u32,
     pub collector: [u8; 16],
     pub host: [u8; 72],
     pub command: [u8; 3936],

@@ -20,6 +20,7 @@
 mod layout;
 mod merge;
 mod origin;
+mod rank;
 mod reader;
 pub mod record;
 mod writer;
@@ -27,6 +28,7 @@ mod writer;
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
 pub use merge::{Entry, Merge};
 pub use origin::{Origin, RUN_VARIABLE};
+pub use rank::Rank;
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
 pub use writer::{Lane, LogWriter};
@@ -34,6 +36,10 @@ pub use writer::{Lane, LogWriter};
 /// The variable that names the folder for logs.
 pub const OUTPUT_VARIABLE: &str = "DAGPROF_OUTPUT";
 pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
+/// The variable that lists what else to record: `calls`, `allocations`.
+pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
+/// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
+pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
 
 /// Nanoseconds on `CLOCK_BOOTTIME`, which is also ROCr's system clock.
 #[inline]

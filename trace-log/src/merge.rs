@@ -10,6 +10,8 @@ pub struct Entry<'a> {
     /// The index of the log, whose ids the record uses.
     pub log: usize,
     pub thread: u32,
+    /// Its place in the order: its own time, or that of the thread's last record with one.
+    pub time: u64,
     pub record: Record<'a>,
     pub tail: &'a [u8],
 }
@@ -95,9 +97,15 @@ impl<'a> Merge<'a> {
                 Some((Record::Tick(_), _)) => {}
                 Some(_) => {
                     // Borrowed anew, since a borrow that leaves the loop may not start above.
-                    let Cursor { log, thread, ref bytes, .. } = self.cursors[index];
+                    let Cursor { log, thread, time, ref bytes, .. } = self.cursors[index];
                     let parsed = Record::parse(kind, &bytes[body]);
-                    return Ok(parsed.map(|(record, tail)| Entry { log, thread, record, tail }));
+                    return Ok(parsed.map(|(record, tail)| Entry {
+                        log,
+                        thread,
+                        time,
+                        record,
+                        tail,
+                    }));
                 }
             }
         }

@@ -14,6 +14,7 @@ pub struct Origin {
     pub parent_pid: u32,
     /// Equal for the collectors of one process, and changed by `exec`.
     pub image: u32,
+    pub rank: Option<u32>,
     /// The run of `dagprof` that started the process, or 0.
     pub run: u64,
     pub command: Vec<String>,
@@ -32,6 +33,7 @@ impl Origin {
             pid: std::process::id(),
             parent_pid: std::os::unix::process::parent_id(),
             image: image_id(),
+            rank: crate::Rank::of_this_process().map(|rank| rank.number),
             run: std::env::var(RUN_VARIABLE).ok().and_then(|run| run.parse().ok()).unwrap_or(0),
             command: unpadded(&command).split('\0').map(String::from).collect(),
             started: crate::now(),

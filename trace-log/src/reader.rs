@@ -80,6 +80,7 @@ impl LogReader {
             pid: header.pid,
             parent_pid: header.parent_pid,
             image: header.image,
+            rank: Some(header.rank).filter(|&rank| rank != crate::record::NONE),
             run: header.run,
             command: unpadded(&header.command).split('\0').map(String::from).collect(),
             started: header.started,

@@ -102,6 +102,31 @@ impl Kind {
     pub const CHILD_GRAPH: Self = Self(8);
     pub const ALLOCATE: Self = Self(9);
     pub const FREE: Self = Self(10);
+    /// A copy declared as host to host, which the GPU takes no part in.
+    pub const HOST_COPY: Self = Self(11);
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    FromBytes,
+    IntoBytes,
+    Immutable,
+    KnownLayout,
+    Unaligned,
+)]
+#[repr(transparent)]
+pub struct MarkerKind(pub u8);
+
+impl MarkerKind {
+    pub const MARK: Self = Self(0);
+    pub const THREAD_RANGE: Self = Self(1);
+    pub const PROCESS_RANGE: Self = Self(2);
 }
 
 plain_data! {
@@ -156,11 +181,22 @@ records! {
     /// Tail: `Frame`s, innermost first.
     6 Stack { time: u64, id: u32 }
 
+    /// A call of the runtime's API. `function` is the text of its name.
+    7 Call { time: u64, start: u64, id: u64, function: u32, status: i32 }
+    /// A mark, or the start of a range. Tail: its text.
+    8 Marker { time: u64, id: u64, kind: MarkerKind }
+    9 RangeEnd { time: u64, id: u64 }
+
+    /// One of the driver's files about an agent. Tail: its content.
+    14 AgentFile { time: u64, agent: u16, path: u32 }
+    15 CodeObject {
+        time: u64, id: u32, agent: u16, uri: u32, load_base: u64, load_size: u64, load_delta: i64,
+    }
     /// A CPU or GPU. Agents are numbered from 0.
     16 Agent {
         time: u64, agent: u16, is_gpu: u8, node: u32, name: u32, product: u32, vendor: u32,
-        compute_units: u32, simds_per_unit: u32, wavefront_size: u32, max_waves_per_unit: u32,
-        max_workgroup_size: u32, max_clock_mhz: u32, device_id: u32, location_id: u32,
+        uuid: u32, max_workgroup_size: u32, max_workgroup: [u16; 3], max_grid_size: u32,
+        max_grid: [u32; 3],
     }
     17 Kernel {
         time: u64, id: u32, name: u32, agent: u16, code_object: u32, address: u64,
@@ -168,12 +204,23 @@ records! {
         private_segment_size: u32, sgprs: u32, vgprs: u32, accumulation_vgprs: u32,
     }
     /// Work that was not written by a graph launch call. `call` is 0 if no HIP call wrote it.
-    18 Submitted { time: u64, id: u64, call: u64, thread: u32, stream: u64, packet: Packet }
+    /// `hidden` is 1 for what happened while collection was paused.
+    18 Submitted { time: u64, id: u64, call: u64, thread: u32, stream: u64, hidden: u8, packet: Packet }
     19 Completed { id: u64, start: u64, end: u64 }
     /// A packet that launches refer to by number, until their exec next changes.
     20 Shape { time: u64, launch: u32, shape: u32, packet: Packet }
-    /// `position` counts the launch's dispatches in the order of submission.
+    /// `position` counts the launch's packets, barriers too, in the order of submission.
     21 GraphDispatch { launch: u32, shape: u32, position: u32, start: u64, end: u64 }
+    /// What a call is about to ask for, if the runtime writes packets from threads of its own.
+    22 Request { time: u64, call: u64, stream: u64, hidden: u8, work: Work }
+    23 RequestFailed { time: u64, call: u64 }
+    /// A later stream may get the same handle.
+    24 StreamDestroyed { time: u64, stream: u64 }
+    /// `address` is a handle if `is_virtual` is 1. A release has neither `bytes` nor `agent`.
+    25 Allocation {
+        time: u64, start: u64, call: u64, stream: u64, address: u64, bytes: u64, agent: u16,
+        is_release: u8, is_virtual: u8,
+    }
 
     /// One node of an exec. `index` counts these records; `parent` is that of a child graph's
     /// node. Sorting by `order` gives the order of creation. `ranges` is a text of the open
@@ -192,7 +239,7 @@ records! {
     37 ExecUpdated { time: u64, exec: u32, start: u64, end: u64 }
     38 ExecDestroyed { time: u64, exec: u32 }
     /// `deferred` is 1 if the runtime writes packets from threads of its own.
-    39 LaunchBegin { time: u64, launch: u32, exec: u32, call: u64, stream: u64, agent: u16, deferred: u8 }
+    39 LaunchBegin { time: u64, launch: u32, exec: u32, call: u64, stream: u64, deferred: u8, hidden: u8 }
     40 LaunchEnd { time: u64, launch: u32, status: i32 }
     /// Every packet that the launch call wrote has its `GraphDispatch`.
     41 LaunchRetired { time: u64, launch: u32 }
@@ -200,7 +247,8 @@ records! {
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     64 SyclNode { time: u64, event: u64, instance: u64, category: u32, name: u32, file: u32, line: u32 }
     65 SyclTaskBegin { time: u64, event: u64, instance: u64 }
-    66 SyclTaskEnd { time: u64, event: u64, instance: u64 }
+    /// `enqueued` is 1 if the task handed a command to a device's queue.
+    66 SyclTaskEnd { time: u64, event: u64, instance: u64, enqueued: u8 }
     67 BufferCreated { time: u64, buffer: u64, in_order: u8 }
     /// A command added to a command buffer. Tail: the sync points that it waits for, as `u32`s.
     68 BufferCommand { time: u64, start: u64, buffer: u64, kind: Kind, sync_point: u32 }

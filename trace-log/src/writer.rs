@@ -2,7 +2,7 @@
 
 use crate::layout::*;
 use crate::origin::Origin;
-use crate::record::{Body, Thread};
+use crate::record::{Body, NONE, Thread};
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::mem::offset_of;
@@ -235,7 +235,7 @@ fn file_header(origin: &Origin) -> FileHeader {
         pid: origin.pid,
         parent_pid: origin.parent_pid,
         image: origin.image,
-        reserved: 0,
+        rank: origin.rank.unwrap_or(NONE),
         collector: padded(origin.collector.as_bytes()),
         host: padded(origin.host.as_bytes()),
         command: padded(origin.command.join("\0").as_bytes()),

@@ -1,0 +1,78 @@
+//! Finds the collectors, and makes a program's runtimes load them.
+
+use anyhow::{Context, Result, ensure};
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const HIP: &str = "libdagprof_hip.so";
+const SYCL: &str = "libxpti_rs.so";
+
+/// The folder that holds them.
+fn folder() -> Result<PathBuf> {
+    let program = env::current_exe().context("cannot find dagprof's own path")?;
+    let folder = program.parent().unwrap_or(Path::new("/"));
+    for name in [HIP, SYCL] {
+        let shown = folder.display();
+        ensure!(
+            folder.join(name).is_file(),
+            "{name} is not beside dagprof in {shown}: `cargo build --release` builds both"
+        );
+    }
+    // Each runtime's list of libraries is split at one of these, and none can be escaped.
+    let has_separator = folder.as_os_str().as_bytes().iter().any(|byte| b":;,".contains(byte));
+    ensure!(
+        !has_separator,
+        "cannot load collectors from {}: move them to a path without ':', ';' or ','",
+        folder.display()
+    );
+    Ok(folder.into())
+}
+
+/// Keeps what the user has in the variable, and adds `item` unless it is there.
+fn append(command: &mut Command, variable: &str, separator: u8, item: impl AsRef<OsStr>) {
+    let own = command
+        .get_envs()
+        .find(|(name, _)| *name == variable)
+        .and_then(|(_, value)| value.map(OsString::from));
+    let mut list = own.or_else(|| env::var_os(variable)).unwrap_or_default();
+    if !list
+        .as_bytes()
+        .split(|&byte| byte == separator)
+        .any(|known| known == item.as_ref().as_bytes())
+    {
+        if !list.is_empty() {
+            list.push(OsStr::from_bytes(&[separator]));
+        }
+        list.push(item);
+        command.env(variable, list);
+    }
+}
+
+/// LD_PRELOAD is also split at spaces, so a path with one goes through the search path.
+pub fn preload(command: &mut Command, library: &Path) {
+    match (library.parent(), library.file_name()) {
+        (Some(folder), Some(name)) if folder.as_os_str().as_bytes().contains(&b' ') => {
+            append(command, "LD_LIBRARY_PATH", b':', folder);
+            append(command, "LD_PRELOAD", b':', name);
+        }
+        _ => append(command, "LD_PRELOAD", b':', library),
+    }
+}
+
+pub fn load_into(command: &mut Command) -> Result<()> {
+    let folder = folder()?;
+    preload(command, &folder.join(HIP));
+    // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
+    command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
+
+    append(command, "XPTI_SUBSCRIBERS", b',', folder.join(SYCL));
+    append(command, "UR_ENABLE_LAYERS", b',', "UR_LAYER_TRACING");
+    command.env("XPTI_TRACE_ENABLE", "1");
+    if env::var_os("XPTI_FRAMEWORK_DISPATCHER").is_none_or(|dispatcher| dispatcher.is_empty()) {
+        command.env("XPTI_FRAMEWORK_DISPATCHER", "libxptifw.so");
+    }
+    Ok(())
+}

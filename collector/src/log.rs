@@ -1,0 +1,175 @@
+//! A collector's log: opened at first use, finished at exit, and left behind by a fork.
+
+use crate::{lane, lock, stack, warn};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::{Mutex, OnceLock};
+use trace_log::record::{Body, Notice, Text};
+use trace_log::{DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now};
+
+/// A library has one, in a `static`.
+pub struct Log {
+    collector: &'static str,
+    open: AtomicPtr<Open>,
+    /// A flag and not a lock, since a forked child must be able to clear it.
+    opening: AtomicBool,
+    off: AtomicBool,
+}
+
+pub(crate) struct Open {
+    writer: LogWriter,
+    texts: Mutex<FxHashMap<Box<[u8]>, u32>>,
+    notices: Mutex<FxHashSet<String>>,
+    pub(crate) stacks: Mutex<stack::Stacks>,
+}
+
+static OPENED: OnceLock<&'static Log> = OnceLock::new();
+
+impl Log {
+    pub const fn new(collector: &'static str) -> Self {
+        let (opening, off) = (AtomicBool::new(false), AtomicBool::new(false));
+        Self { collector, open: AtomicPtr::new(null_mut()), opening, off }
+    }
+
+    #[inline]
+    pub fn is_off(&self) -> bool {
+        self.off.load(Ordering::Relaxed)
+    }
+
+    pub fn turn_off(&self) {
+        self.off.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs the collector's part of a call. Gives `None` if tracing is off, or a panic ended it.
+    #[inline]
+    pub fn guard<R>(&'static self, work: impl FnOnce() -> R) -> Option<R> {
+        if self.is_off() {
+            return None;
+        }
+        // SAFETY: the call has no precondition, and the thread's `errno` outlives this function.
+        let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+        let result = catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| self.stop_after_panic());
+        // SAFETY: as above.
+        unsafe { *errno = before };
+        result.ok()
+    }
+
+    #[cold]
+    fn stop_after_panic(&self) {
+        self.turn_off();
+        if let Some(open) = self.if_open() {
+            let sentence = b"A fault in dagprof ended tracing early. The program ran on.";
+            lane::append(&open.writer, &Notice { time: now() }, sentence);
+        }
+    }
+
+    #[inline]
+    pub fn write<B: Body>(&'static self, body: &B, tail: &[u8]) {
+        if let Some(open) = self.opened() {
+            lane::append(&open.writer, body, tail);
+        }
+    }
+
+    /// The id of a text, which is written once. An empty text is 0.
+    pub fn text(&'static self, text: &[u8]) -> u32 {
+        let text = &text[..text.len().min(MAX_TAIL)];
+        let Some(open) = self.opened().filter(|_| !text.is_empty()) else { return 0 };
+        let mut texts = lock(&open.texts);
+        texts.get(text).copied().unwrap_or_else(|| {
+            let id = texts.len() as u32 + 1;
+            self.write(&Text { time: now(), id }, text);
+            texts.insert(text.into(), id);
+            id
+        })
+    }
+
+    /// The id of the calling thread's stack, which is written once.
+    pub fn stack(&'static self) -> u32 {
+        self.opened().map_or(0, |open| stack::intern(self, open))
+    }
+
+    /// Leaves a sentence for every report to show. Returns whether it is new.
+    pub fn notice(&'static self, sentence: &str) -> bool {
+        let is_new = self.opened().is_some_and(|open| lock(&open.notices).insert(sentence.into()));
+        if is_new {
+            self.write(&Notice { time: now() }, sentence.as_bytes());
+        }
+        is_new
+    }
+
+    #[inline]
+    fn if_open(&self) -> Option<&'static Open> {
+        // SAFETY: the pointer is null, or comes from a box that is never freed.
+        unsafe { self.open.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline]
+    fn opened(&'static self) -> Option<&'static Open> {
+        self.if_open().or_else(|| self.create())
+    }
+
+    #[cold]
+    fn create(&'static self) -> Option<&'static Open> {
+        while self.opening.swap(true, Ordering::Acquire) {
+            if self.is_off() {
+                return None;
+            }
+            std::thread::yield_now();
+        }
+        if self.if_open().is_none() && !self.is_off() {
+            let named = std::env::var_os(OUTPUT_VARIABLE).filter(|folder| !folder.is_empty());
+            let folder = PathBuf::from(named.unwrap_or(DEFAULT_OUTPUT.into()));
+            match LogWriter::create(&folder, &Origin::of_this_process(self.collector)) {
+                Ok(writer) => self.publish(writer),
+                Err(error) => {
+                    self.turn_off();
+                    let folder = folder.display();
+                    warn(&format!("cannot write a log in {folder}: {error}; running untraced"));
+                }
+            }
+        }
+        self.opening.store(false, Ordering::Release);
+        self.if_open()
+    }
+
+    fn publish(&'static self, writer: LogWriter) {
+        let (texts, notices, stacks) = Default::default();
+        let open = Box::new(Open { writer, texts, notices, stacks });
+        self.open.store(Box::into_raw(open), Ordering::Release);
+        if OPENED.set(self).is_ok() {
+            // SAFETY: the library is never unloaded, so the handler stays valid.
+            unsafe { libc::pthread_atfork(None, None, Some(leave_parents_log)) };
+        }
+    }
+}
+
+extern "C" fn leave_parents_log() {
+    let Some(log) = OPENED.get() else { return };
+    if let Some(open) = log.if_open() {
+        open.writer.abandon();
+    }
+    log.open.store(null_mut(), Ordering::Release);
+    log.opening.store(false, Ordering::Release);
+    lane::forget();
+}
+
+/// Runs after the program's exit handlers, and not on `_exit` or a fatal signal.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static FINISH: extern "C" fn() = finish;
+
+extern "C" fn finish() {
+    let Some((log, open)) = OPENED.get().and_then(|log| Some((log, log.if_open()?))) else {
+        return;
+    };
+    log.guard(|| {
+        if let Some(error) = open.writer.take_failure() {
+            let (path, lost) = (open.writer.path().display(), open.writer.lost_records());
+            warn(&format!("cannot extend {path}: {error}; {lost} records were lost"));
+        }
+    });
+    open.writer.finish();
+}

@@ -1,0 +1,155 @@
+//! Statistics of durations, in memory that does not grow with their number.
+
+/// Up to this many are kept, and their quantiles are exact.
+const EXACT_LIMIT: usize = 1024;
+/// Beyond that, each doubling has 2^7 buckets, so a quantile is off by less than 0.4%.
+const PRECISION_BITS: u32 = 7;
+
+#[derive(Clone, Debug, Default)]
+pub struct Durations {
+    count: u64,
+    total: u64,
+    squares: f64,
+    min: u64,
+    max: u64,
+    samples: Vec<u64>,
+    /// Counts, from `first_bucket` on.
+    buckets: Vec<u64>,
+    first_bucket: usize,
+}
+
+fn bucket_of(ns: u64) -> usize {
+    let shift = (ns | 1).ilog2().saturating_sub(PRECISION_BITS);
+    ((shift as usize) << PRECISION_BITS) + (ns >> shift) as usize
+}
+
+fn middle_of(bucket: usize) -> u64 {
+    let shift = (bucket >> PRECISION_BITS).saturating_sub(1);
+    (((bucket - (shift << PRECISION_BITS)) as u64) << shift) + (1 << shift) / 2
+}
+
+impl Durations {
+    #[inline]
+    pub fn add(&mut self, ns: u64) {
+        self.min = if self.count == 0 { ns } else { self.min.min(ns) };
+        self.max = self.max.max(ns);
+        self.count += 1;
+        self.total = self.total.saturating_add(ns);
+        self.squares += (ns as f64).powi(2);
+        if self.is_exact() {
+            return self.samples.push(ns);
+        }
+        for sample in std::mem::take(&mut self.samples) {
+            self.count_in_bucket(sample);
+        }
+        self.count_in_bucket(ns);
+    }
+
+    #[inline]
+    fn count_in_bucket(&mut self, ns: u64) {
+        let bucket = bucket_of(ns);
+        if self.buckets.is_empty() {
+            self.first_bucket = bucket;
+        } else if bucket < self.first_bucket {
+            self.buckets.splice(..0, std::iter::repeat_n(0, self.first_bucket - bucket));
+            self.first_bucket = bucket;
+        }
+        let index = bucket - self.first_bucket;
+        if index >= self.buckets.len() {
+            self.buckets.resize(index + 1, 0);
+        }
+        self.buckets[index] += 1;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Whether quantiles come from the durations themselves, and not from buckets.
+    pub fn is_exact(&self) -> bool {
+        self.count <= EXACT_LIMIT as u64
+    }
+
+    fn if_any<T>(&self, value: T) -> Option<T> {
+        (self.count > 0).then_some(value)
+    }
+
+    pub fn total(&self) -> Option<u64> {
+        self.if_any(self.total)
+    }
+
+    pub fn min(&self) -> Option<u64> {
+        self.if_any(self.min)
+    }
+
+    pub fn max(&self) -> Option<u64> {
+        self.if_any(self.max)
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        self.if_any(self.total as f64 / self.count as f64)
+    }
+
+    pub fn sum_of_squares(&self) -> f64 {
+        self.squares
+    }
+
+    /// Of a sample; 0 for a single duration.
+    pub fn variance(&self) -> Option<f64> {
+        let spread = self.squares - self.total as f64 * self.mean()?;
+        Some(spread.max(0.0) / (self.count - 1).max(1) as f64)
+    }
+
+    pub fn median(&self) -> Option<u64> {
+        self.quantile(0.5)
+    }
+
+    /// The shortest duration that at least this share of all does not exceed.
+    pub fn quantile(&self, share: f64) -> Option<u64> {
+        let rank = ((share * self.count as f64).ceil() as u64).clamp(1, self.if_any(self.count)?);
+        if self.is_exact() {
+            return Some(*self.samples.clone().select_nth_unstable(rank as usize - 1).1);
+        }
+        let mut reached = 0;
+        let index = self.buckets.iter().position(|count| {
+            reached += count;
+            reached >= rank
+        })?;
+        Some(middle_of(self.first_bucket + index).clamp(self.min, self.max))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_exact_for_few_and_close_for_many() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in [1, 2, 101, EXACT_LIMIT, EXACT_LIMIT + 1, 20_000] {
+            let mut samples: Vec<_> =
+                (0..count).map(|_| random.u64(..) >> random.u32(20..64)).collect();
+            let mut durations = Durations::default();
+            samples.iter().for_each(|&ns| durations.add(ns));
+            samples.sort();
+            for percent in [1, 50, 99, 100] {
+                let truth = samples[(count * percent).div_ceil(100) - 1];
+                let error = durations.quantile(percent as f64 / 100.0).unwrap().abs_diff(truth);
+                assert!(
+                    error <= if count <= EXACT_LIMIT { 0 } else { truth / 250 },
+                    "{count} {percent}"
+                );
+            }
+            assert_eq!(
+                (durations.min(), durations.max()),
+                (Some(samples[0]), Some(samples[count - 1]))
+            );
+        }
+    }
+
+    #[test]
+    fn nothing_measured_is_not_zero() {
+        let none = Durations::default();
+        assert_eq!((none.min(), none.median(), none.total()), (None, None, None));
+    }
+}

@@ -1,0 +1,213 @@
+//! A graph as the program declared it, with statistics over its launches.
+
+use crate::order::Order;
+use crate::{Durations, Frame, Source, Text, names};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use trace_log::record::Kind;
+
+/// The one that the user wrote in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Runtime {
+    Hip,
+    Sycl,
+}
+
+impl Runtime {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hip => "hip",
+            Self::Sycl => "sycl",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NodeKind {
+    Kernel,
+    Copy,
+    Memset,
+    Host,
+    Empty,
+    EventRecord,
+    EventWait,
+    ChildGraph,
+    Allocate,
+    Free,
+    #[default]
+    Other,
+}
+
+impl NodeKind {
+    pub(crate) fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::KERNEL => Self::Kernel,
+            Kind::COPY | Kind::HOST_COPY => Self::Copy,
+            Kind::FILL => Self::Memset,
+            Kind::HOST => Self::Host,
+            Kind::EMPTY => Self::Empty,
+            Kind::EVENT_RECORD => Self::EventRecord,
+            Kind::EVENT_WAIT => Self::EventWait,
+            Kind::CHILD_GRAPH => Self::ChildGraph,
+            Kind::ALLOCATE => Self::Allocate,
+            Kind::FREE => Self::Free,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Copy => "copy",
+            Self::Memset => "memset",
+            Self::Host => "host",
+            Self::Empty => "empty",
+            Self::EventRecord => "event_record",
+            Self::EventWait => "event_wait",
+            Self::ChildGraph => "child_graph",
+            Self::Allocate => "allocate",
+            Self::Free => "free",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// A node's id is its index in its graph: the order of creation, then the nodes of child graphs.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub kind: NodeKind,
+    /// As the runtime gave it; empty if the node has none.
+    pub symbol: Text,
+    /// Other kernels that updates put in its place.
+    pub later_symbols: Vec<Text>,
+    pub source: Option<Source>,
+    pub stack: Arc<[Frame]>,
+    /// Those open when it was made, outermost first.
+    pub ranges: Vec<Text>,
+    /// The child graph that it is inside.
+    pub parent: Option<u32>,
+    /// Its number among the nodes that put work on the GPU, with child graphs flattened in place.
+    pub work_id: Option<u32>,
+    /// Those that completed, and are exactly its own.
+    pub dispatches: u64,
+    /// Those that are known to be its own, and were not seen to complete.
+    pub lost: u64,
+    /// For each launch, the time that its dispatches took together.
+    pub times: Durations,
+}
+
+impl Node {
+    pub fn name(&self) -> String {
+        if self.symbol.is_empty() {
+            self.kind.name().replace('_', " ")
+        } else {
+            names::short(&self.symbol)
+        }
+    }
+}
+
+/// Dispatches of launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// What the graph says must run, and whatever else its launches submitted.
+    pub expected: u64,
+    /// Those that completed. The next three divide them.
+    pub seen: u64,
+    pub exact: u64,
+    pub among_equals: u64,
+    pub launch_only: u64,
+}
+
+impl Counts {
+    pub fn lost(&self) -> u64 {
+        self.expected - self.seen
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, next| Self {
+            expected: sum.expected + next.expected,
+            seen: sum.seen + next.seen,
+            exact: sum.exact + next.exact,
+            among_equals: sum.among_equals + next.among_equals,
+            launch_only: sum.launch_only + next.launch_only,
+        })
+    }
+}
+
+/// Dispatches that are known only to be from one of several equal nodes.
+#[derive(Clone, Debug, Default)]
+pub struct EqualNodes {
+    pub dispatches: u64,
+    pub lost: u64,
+    pub times: Durations,
+}
+
+/// Execs of one graph share this, unless the program changed the graph between them.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    pub runtime: Runtime,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<(u32, u32)>,
+    pub execs: Vec<u32>,
+    /// The index of the first graph that was instantiated from the same object, if it is another.
+    pub variant_of: Option<usize>,
+    /// Those that returned success.
+    pub launches: u64,
+    pub failed_launches: u64,
+    pub unreturned_launches: u64,
+    pub updates: u64,
+    /// Whether its device lets dispatches be seen.
+    pub is_timed: bool,
+    pub counts: Counts,
+    pub equal_nodes: BTreeMap<Arc<[u32]>, EqualNodes>,
+    /// From a launch's first start on the GPU to its last end, where all its times are known.
+    pub device_times: Durations,
+    /// Of the launch call.
+    pub host_times: Durations,
+    pub(crate) order: Arc<Order>,
+}
+
+impl Graph {
+    pub(crate) fn new(runtime: Runtime, nodes: Vec<Node>, mut edges: Vec<(u32, u32)>) -> Self {
+        edges.sort_unstable();
+        edges.dedup();
+        let parents: Vec<_> = nodes.iter().map(|node| node.parent).collect();
+        Self {
+            runtime,
+            order: Arc::new(Order::new(&parents, &edges)),
+            nodes,
+            edges,
+            execs: Vec::new(),
+            variant_of: None,
+            launches: 0,
+            failed_launches: 0,
+            unreturned_launches: 0,
+            updates: 0,
+            is_timed: false,
+            counts: Counts::default(),
+            equal_nodes: BTreeMap::new(),
+            device_times: Durations::default(),
+            host_times: Durations::default(),
+        }
+    }
+
+    /// The nodes on the longest path by median times. `None` while a kernel that ran has no time
+    /// of its own, since any path would then be a guess.
+    pub fn critical_path(&self) -> Option<Vec<u32>> {
+        let is_untimed = |node: &Node| node.times.count() == 0 && node.dispatches + node.lost > 0;
+        let is_blurred = |id: &u32| self.nodes[*id as usize].times.count() == 0;
+        if self.counts.exact == 0
+            || self.nodes.iter().any(is_untimed)
+            || self.equal_nodes.keys().any(|equal| equal.iter().any(is_blurred))
+            || self.counts.launch_only > 0
+                && self.nodes.iter().any(|node| node.work_id.is_some() && node.times.count() == 0)
+        {
+            return None;
+        }
+        let medians: Vec<_> =
+            self.nodes.iter().map(|node| node.times.median().unwrap_or(0)).collect();
+        self.order.longest_path(&medians)
+    }
+}

@@ -1,0 +1,221 @@
+//! Execs: the graph that each belongs to, and its nodes' content at any moment.
+
+use super::launches::Version;
+use crate::matching::{Content, ContentIndex};
+use crate::reader::{Shared, elements};
+use crate::{Graph, Node, NodeKind, Runtime};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+use trace_log::record::{Edge, ExecNode, ExecReady, Kind, NONE};
+use trace_log::{Entry, Record};
+
+#[derive(Default)]
+pub struct Execs {
+    /// By id, as are the live ones.
+    announced: FxHashMap<u32, Announced>,
+    live: FxHashMap<u32, Exec>,
+    /// By the collector's id of a graph: its first and its latest index in the process, and when
+    /// the latter's nodes were made.
+    graphs: FxHashMap<u32, (usize, usize, Vec<u64>)>,
+}
+
+#[derive(Default)]
+struct Announced {
+    nodes: Vec<(ExecNode, Content)>,
+    edges: Vec<Edge>,
+}
+
+struct Exec {
+    graph: usize,
+    /// By the collector's index. The next two are by id.
+    ids: Vec<u32>,
+    contents: Vec<Content>,
+    enabled: Vec<bool>,
+    version: Option<Rc<RefCell<Version>>>,
+}
+
+impl Execs {
+    /// What a launch of the exec runs now.
+    pub fn version(&mut self, shared: &Shared, exec: u32) -> Rc<RefCell<Version>> {
+        let Some(exec) = self.live.get_mut(&exec) else { return Rc::default() };
+        let new = || {
+            let index = ContentIndex::new(exec.contents.clone(), |node| exec.enabled[node]);
+            Rc::new(Version::new(exec.graph, &shared.process.graphs[exec.graph], index).into())
+        };
+        exec.version.get_or_insert_with(new).clone()
+    }
+
+    pub fn play(&mut self, shared: &mut Shared, entry: &Entry) {
+        let content = |work| Content { work, arguments: entry.tail.into() };
+        match entry.record {
+            Record::ExecNode(node) => {
+                self.announced.entry(node.exec).or_default().nodes.push((*node, content(node.work)))
+            }
+            Record::ExecEdges(edges) => self
+                .announced
+                .entry(edges.exec)
+                .or_default()
+                .edges
+                .extend(elements::<Edge>(entry.tail)),
+            Record::ExecReady(ready) => {
+                match self.announced.remove(&{ ready.exec }).unwrap_or_default() {
+                    announced if announced.is_whole(ready) => {
+                        self.instantiate(shared, entry.log, ready, announced)
+                    }
+                    _ => shared.skip_record(),
+                }
+            }
+            Record::NodeChanged(changed) => {
+                let Some((exec, id)) = self.change(changed.exec, changed.index) else {
+                    return shared.skip_record();
+                };
+                exec.contents[id] = content(changed.work);
+                let symbol = shared.text(entry.log, changed.work.name);
+                let node = &mut shared.process.graphs[exec.graph].nodes[id];
+                if symbol != node.symbol
+                    && !symbol.is_empty()
+                    && !node.later_symbols.contains(&symbol)
+                {
+                    node.later_symbols.push(symbol);
+                }
+            }
+            Record::NodeEnabled(changed) => match self.change(changed.exec, changed.index) {
+                Some((exec, id)) => exec.enabled[id] = changed.enabled == 1,
+                None => shared.skip_record(),
+            },
+            Record::ExecUpdated(updated) => match self.live.get(&{ updated.exec }) {
+                Some(exec) => shared.process.graphs[exec.graph].updates += 1,
+                None => shared.skip_record(),
+            },
+            Record::ExecDestroyed(destroyed) => drop(self.live.remove(&{ destroyed.exec })),
+            _ => {}
+        }
+    }
+
+    fn change(&mut self, exec: u32, index: u32) -> Option<(&mut Exec, usize)> {
+        let exec = self.live.get_mut(&exec)?;
+        let id = *exec.ids.get(index as usize)?;
+        exec.version = None;
+        Some((exec, id as usize))
+    }
+
+    fn instantiate(
+        &mut self,
+        shared: &mut Shared,
+        log: usize,
+        ready: &ExecReady,
+        announced: Announced,
+    ) {
+        let Numbering { by_id, ids, work_ids } = announced.number_nodes();
+        let in_order = || by_id.iter().map(|&index| &announced.nodes[index]);
+        let describe = |&index: &usize| {
+            let (node, _) = &announced.nodes[index];
+            let stack = shared.stack(log, node.stack);
+            Node {
+                kind: NodeKind::of(node.work.kind),
+                symbol: shared.text(log, node.work.name),
+                source: stack.first().map(|frame| frame.source.clone()),
+                stack,
+                ranges: shared
+                    .text(log, node.ranges)
+                    .split_terminator('\0')
+                    .map(Into::into)
+                    .collect(),
+                parent: ids.get(node.parent as usize).copied(),
+                work_id: work_ids[index],
+                ..Node::default()
+            }
+        };
+        let nodes = by_id.iter().map(describe).collect();
+        let edges = announced
+            .edges
+            .iter()
+            .map(|edge| (ids[edge.from as usize], ids[edge.to as usize]))
+            .collect();
+        let graph = Graph { is_timed: true, ..Graph::new(Runtime::Hip, nodes, edges) };
+        let index = self.place(
+            &mut shared.process.graphs,
+            ready.graph,
+            graph,
+            in_order().map(|(node, _)| node.order).collect(),
+        );
+        shared.process.graphs[index].execs.push(ready.exec);
+        let contents = in_order().map(|(_, content)| content.clone()).collect();
+        self.live.insert(
+            ready.exec,
+            Exec { graph: index, enabled: vec![true; ids.len()], ids, contents, version: None },
+        );
+    }
+
+    /// The index of the graph: that of its last instantiation, if it has not changed since.
+    fn place(
+        &mut self,
+        graphs: &mut Vec<Graph>,
+        id: u32,
+        mut graph: Graph,
+        made: Vec<u64>,
+    ) -> usize {
+        if let Some((first, latest, made_before)) = self.graphs.get(&id) {
+            let known = &graphs[*latest];
+            let is_same = |(old, new): (&Node, &Node)| {
+                (old.kind, &old.symbol, old.parent) == (new.kind, &new.symbol, new.parent)
+            };
+            if *made_before == made
+                && known.edges == graph.edges
+                && known.nodes.iter().zip(&graph.nodes).all(is_same)
+            {
+                return *latest;
+            }
+            graph.variant_of = Some(*first);
+        }
+        self.graphs.insert(id, (graph.variant_of.unwrap_or(graphs.len()), graphs.len(), made));
+        graphs.push(graph);
+        graphs.len() - 1
+    }
+}
+
+/// `by_id` holds the collector's indices; the others are by that index.
+struct Numbering {
+    by_id: Vec<usize>,
+    ids: Vec<u32>,
+    work_ids: Vec<Option<u32>>,
+}
+
+impl Announced {
+    fn is_whole(&self, ready: &ExecReady) -> bool {
+        let is_in_place = |(index, (node, _)): (u32, &(ExecNode, _))| {
+            node.index == index && (node.parent == NONE || node.parent < index)
+        };
+        (self.nodes.len(), self.edges.len()) == (ready.nodes as usize, ready.edges as usize)
+            && (0..).zip(&self.nodes).all(is_in_place)
+            && self.edges.iter().all(|edge| edge.from.max(edge.to) < ready.nodes)
+    }
+
+    fn number_nodes(&self) -> Numbering {
+        let mut by_creation: Vec<_> = (0..self.nodes.len()).collect();
+        by_creation.sort_by_key(|&index| self.nodes[index].0.order);
+        let mut members = FxHashMap::<u32, Vec<usize>>::default();
+        by_creation
+            .into_iter()
+            .for_each(|index| members.entry(self.nodes[index].0.parent).or_default().push(index));
+        let inside = |parent: u32| members.get(&parent).into_iter().flatten().copied();
+
+        let mut by_id: Vec<_> = inside(NONE).collect();
+        let mut ids = vec![0; self.nodes.len()];
+        for id in 0..self.nodes.len() {
+            ids[by_id[id]] = id as u32;
+            by_id.extend(inside(by_id[id] as u32));
+        }
+
+        let (mut work_ids, mut next_work_id) = (vec![None; self.nodes.len()], 0..);
+        let mut waiting: Vec<_> = inside(NONE).rev().collect();
+        while let Some(index) = waiting.pop() {
+            if matches!(self.nodes[index].0.work.kind, Kind::KERNEL | Kind::COPY | Kind::FILL) {
+                work_ids[index] = next_work_id.next();
+            }
+            waiting.extend(inside(index as u32).rev());
+        }
+        Numbering { by_id, ids, work_ids }
+    }
+}

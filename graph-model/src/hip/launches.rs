@@ -1,0 +1,295 @@
+//! Gathers each launch's dispatches, and attributes them when the launch is whole.
+
+use super::deferred::Room;
+use super::{command_of, tally};
+use crate::matching::{Candidates, ContentIndex, Observed, Role, attribute};
+use crate::order::Order;
+use crate::reader::Shared;
+use crate::{Attribution, Caller, Command, Dispatch, Graph, Launch, Outcome, Span, Timing};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use trace_log::record::{self, GraphDispatch, LaunchBegin, LaunchEnd, Packet};
+
+/// A runtime's scheduling is mostly the same from launch to launch.
+const REMEMBERED_SEQUENCES: usize = 8;
+
+/// An exec between two changes. The default stands for an exec that is not known.
+#[derive(Default)]
+pub struct Version {
+    graph: Option<(usize, Arc<Order>)>,
+    pub index: ContentIndex,
+    shapes: FxHashMap<u32, Rc<Shape>>,
+    answers: Vec<(Vec<u32>, Rc<[Attribution]>)>,
+}
+
+struct Shape {
+    id: u32,
+    command: Command,
+    candidates: Candidates,
+}
+
+struct Seen {
+    shape: Rc<Shape>,
+    position: u32,
+    timing: Timing,
+}
+
+struct Open {
+    version: Rc<RefCell<Version>>,
+    launch: Launch,
+    is_hidden: bool,
+    is_retired: bool,
+    /// Written by the launch call, and by the runtime's threads.
+    direct: Vec<Seen>,
+    deferred: Vec<Seen>,
+    deferred_in_flight: usize,
+    /// While the runtime's threads may still write more.
+    room: Option<Room>,
+}
+
+#[derive(Default)]
+pub struct Launches {
+    open: FxHashMap<u32, Open>,
+}
+
+impl Version {
+    pub fn new(graph_index: usize, graph: &Graph, index: ContentIndex) -> Self {
+        Self { graph: Some((graph_index, graph.order.clone())), index, ..Self::default() }
+    }
+
+    /// `seen` is sorted by position. Unless it `is_whole`, any position that it skips may have
+    /// been a dispatch.
+    fn attribute_direct(&mut self, seen: &[Seen], is_whole: bool) -> Rc<[Attribution]> {
+        let ids = || seen.iter().map(|seen| seen.shape.id);
+        if is_whole
+            && let Some((_, answer)) =
+                self.answers.iter().find(|(known, _)| ids().eq(known.iter().copied()))
+        {
+            return answer.clone();
+        }
+        let skipped =
+            |rank: u32, seen: &Seen| if is_whole { 0 } else { seen.position.saturating_sub(rank) };
+        let answer: Rc<[_]> = self.attribute(seen, true, skipped).into();
+        if is_whole {
+            self.answers.truncate(REMEMBERED_SEQUENCES - 1);
+            self.answers.insert(0, (ids().collect(), answer.clone()));
+        }
+        answer
+    }
+
+    fn attribute(
+        &self,
+        seen: &[Seen],
+        is_direct: bool,
+        unseen_before: impl Fn(u32, &Seen) -> u32,
+    ) -> Vec<Attribution> {
+        let Some((_, order)) = &self.graph else {
+            return vec![Attribution::LaunchOnly; seen.len()];
+        };
+        let observe = |(rank, seen)| Observed {
+            unseen_before: unseen_before(rank, seen),
+            candidates: &seen.shape.candidates,
+        };
+        let observed: Vec<_> = (0..).zip(seen).map(observe).collect();
+        attribute(order, &observed, is_direct)
+    }
+}
+
+impl Launches {
+    pub fn begin(&mut self, begin: &LaunchBegin, caller: Caller, version: Rc<RefCell<Version>>) {
+        let graph = version.borrow().graph.as_ref().map(|&(index, _)| index);
+        let span = Span { start: begin.time, end: begin.time };
+        let room = (begin.deferred == 1).then(|| Room::new(&version.borrow().index));
+        let open = Open {
+            version,
+            launch: Launch {
+                graph,
+                exec: begin.exec,
+                caller,
+                span,
+                outcome: Outcome::Unreturned,
+                dispatches: Vec::new(),
+            },
+            is_hidden: begin.hidden == 1,
+            is_retired: false,
+            direct: Vec::new(),
+            deferred: Vec::new(),
+            deferred_in_flight: 0,
+            room,
+        };
+        self.open.insert(begin.launch, open);
+    }
+
+    pub fn end(&mut self, shared: &mut Shared, end: &LaunchEnd) {
+        let Some(open) = self.open.get_mut(&{ end.launch }) else { return shared.skip_record() };
+        open.launch.span.end = end.time;
+        open.launch.outcome = if end.status == 0 { Outcome::Succeeded } else { Outcome::Failed };
+        if end.status != 0 {
+            open.room = None;
+        }
+    }
+
+    pub fn add_shape(&mut self, shared: &mut Shared, shape: &record::Shape, arguments: &[u8]) {
+        let Some(open) = self.open.get(&{ shape.launch }) else { return shared.skip_record() };
+        let mut version = open.version.borrow_mut();
+        let (id, candidates) = (shape.shape, version.index.candidates(&shape.packet, arguments));
+        version
+            .shapes
+            .insert(id, Rc::new(Shape { id, command: command_of(&shape.packet), candidates }));
+    }
+
+    #[inline]
+    pub fn add_dispatch(&mut self, shared: &mut Shared, dispatch: &GraphDispatch) {
+        let Some(open) = self.open.get_mut(&{ dispatch.launch }) else {
+            return shared.skip_record();
+        };
+        let version = open.version.borrow();
+        let Some(shape) = version.shapes.get(&{ dispatch.shape }) else {
+            return shared.skip_record();
+        };
+        if let Some(room) = &mut open.room {
+            room.take(&shape.candidates, shape.command.bytes);
+        }
+        let timing = Timing::new(dispatch.start, dispatch.end);
+        open.direct.push(Seen { shape: shape.clone(), position: dispatch.position, timing });
+    }
+
+    /// The nodes that the packet may be from, if the launch still lacks such a dispatch.
+    pub fn awaits(&self, launch: u32, packet: &Packet, arguments: &[u8]) -> Option<Candidates> {
+        let open = self.open.get(&launch)?;
+        let room = open.room.as_ref()?;
+        let candidates = open.version.borrow_mut().index.candidates(packet, arguments);
+        room.has(&candidates).then_some(candidates)
+    }
+
+    pub fn awaits_any(&self, launch: u32) -> bool {
+        self.open
+            .get(&launch)
+            .and_then(|open| open.room.as_ref())
+            .is_some_and(|room| !room.is_full())
+    }
+
+    pub fn graph_of(&self, launch: u32) -> Option<usize> {
+        self.open.get(&launch)?.launch.graph
+    }
+
+    /// Returns the dispatch's index, for when it completes.
+    pub fn add_deferred(
+        &mut self,
+        launch: u32,
+        packet: &Packet,
+        candidates: Candidates,
+    ) -> Option<usize> {
+        let open = self.open.get_mut(&launch)?;
+        open.room.as_mut()?.take(&candidates, packet.work.bytes);
+        let shape = Rc::new(Shape { id: 0, command: command_of(packet), candidates });
+        open.deferred.push(Seen { shape, position: 0, timing: Timing::Unfinished });
+        open.deferred_in_flight += 1;
+        Some(open.deferred.len() - 1)
+    }
+
+    pub fn complete_deferred(
+        &mut self,
+        shared: &mut Shared,
+        launch: u32,
+        index: usize,
+        timing: Timing,
+    ) -> io::Result<()> {
+        self.change(shared, launch, |open| {
+            if let Some(seen) = open.deferred.get_mut(index) {
+                seen.timing = timing;
+                open.deferred_in_flight = open.deferred_in_flight.saturating_sub(1);
+            }
+        })
+    }
+
+    pub fn stop_awaiting(&mut self, shared: &mut Shared, launch: u32) -> io::Result<()> {
+        self.change(shared, launch, |open| open.room = None)
+    }
+
+    pub fn retire(&mut self, shared: &mut Shared, launch: u32) -> io::Result<()> {
+        self.change(shared, launch, |open| open.is_retired = true)
+    }
+
+    /// Passes the launch on if that was the last thing to happen to it.
+    fn change(
+        &mut self,
+        shared: &mut Shared,
+        launch: u32,
+        change: impl FnOnce(&mut Open),
+    ) -> io::Result<()> {
+        let std::collections::hash_map::Entry::Occupied(mut entry) = self.open.entry(launch) else {
+            return Ok(());
+        };
+        let open = entry.get_mut();
+        change(open);
+        let is_over = open.is_retired
+            && open.deferred_in_flight == 0
+            && open.room.as_ref().is_none_or(Room::is_full);
+        if is_over { entry.remove().close(shared) } else { Ok(()) }
+    }
+
+    pub fn finish(&mut self, shared: &mut Shared) -> io::Result<()> {
+        let mut open: Vec<_> = self.open.drain().collect();
+        open.sort_by_key(|&(id, _)| id);
+        open.into_iter().try_for_each(|(_, open)| open.close(shared))
+    }
+}
+
+impl Open {
+    fn close(mut self, shared: &mut Shared) -> io::Result<()> {
+        if self.is_hidden {
+            return Ok(());
+        }
+        let losses = shared.process.losses;
+        let has_all_records =
+            losses.lost_records == 0 && losses.damaged_bytes == 0 && losses.unreadable_records == 0;
+        let may_get_more =
+            self.room.as_ref().is_some_and(|room| !room.is_full()) && !shared.process.is_complete();
+        let is_whole = self.is_retired && has_all_records && !may_get_more;
+
+        let mut version = self.version.borrow_mut();
+        self.direct.sort_by_key(|seen| seen.position);
+        // The two lists cannot be ordered with each other, so each may lack any of the other's.
+        let direct = if self.deferred.is_empty() {
+            version.attribute_direct(&self.direct, is_whole)
+        } else {
+            version.attribute(&self.direct, true, |_, _| u32::MAX).into()
+        };
+        let unseen = if self.direct.is_empty() && has_all_records { 0 } else { u32::MAX };
+        let deferred = if self.deferred.is_empty() {
+            Vec::new()
+        } else {
+            version.attribute(&self.deferred, false, |_, _| unseen)
+        };
+
+        let all = || self.direct.iter().chain(&self.deferred);
+        let dispatch = |(seen, attribution): (&Seen, _)| Dispatch {
+            id: shared.next_dispatch_id(),
+            caller: self.launch.caller.clone(),
+            command: seen.shape.command,
+            timing: seen.timing,
+            attribution,
+            submission: None,
+        };
+        self.launch.dispatches =
+            all().zip(direct.iter().cloned().chain(deferred)).map(dispatch).collect();
+
+        // If every packet was seen, a copy without one was done by the host.
+        let (kernels, transfers) = (&version.index.kernels[..], &version.index.transfers[..]);
+        let required = match self.launch.outcome {
+            Outcome::Succeeded => [kernels, if is_whole { &[] } else { transfers }],
+            _ => [&[][..], &[]],
+        };
+        let may_be_required = |candidates: &Candidates| {
+            let is_first = candidates.role != Role::Later;
+            is_first && (candidates.is_kernel || !is_whole)
+        };
+        let accounted = all().filter(|seen| may_be_required(&seen.shape.candidates)).count();
+        tally::count(&mut shared.process, &self.launch, required, accounted);
+        shared.sink.launch(&shared.process, &self.launch)
+    }
+}

@@ -1,0 +1,109 @@
+//! Finds the logs in a folder, and groups them by process.
+
+use crate::reader::Reader;
+use crate::{Process, Sink};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+use trace_log::{EXTENSION, LogReader, Origin, ReadError};
+
+/// Ranks often write to folders of their own, such as `DIR/rank.3/HOST`.
+const MAX_DEPTH: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot read {}: {cause}", folder.display())]
+    Folder { folder: PathBuf, cause: io::Error },
+    #[error("no trace in {}: it holds no .{EXTENSION} file", folder.display())]
+    NoTrace { folder: PathBuf },
+    #[error(transparent)]
+    Log(#[from] ReadError),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+pub struct Trace {
+    /// In the order in which they began.
+    pub processes: Vec<ProcessLogs>,
+    /// Logs that were passed over, since others could be read.
+    pub unreadable: Vec<ReadError>,
+}
+
+/// One log for each collector that was active in a process.
+pub struct ProcessLogs {
+    logs: Vec<LogReader>,
+}
+
+impl Trace {
+    /// `path` is a folder of logs, or one log.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let mut paths = Vec::new();
+        if path.is_file() {
+            paths.push(path.into());
+        } else {
+            find_logs(path, MAX_DEPTH, &mut paths)
+                .map_err(|cause| Error::Folder { folder: path.into(), cause })?;
+        }
+        paths.sort();
+        let (mut processes, mut unreadable) = (BTreeMap::<_, Vec<LogReader>>::new(), Vec::new());
+        for log in paths.iter().map(|path| LogReader::open(path)) {
+            match log {
+                Ok(log) => {
+                    let Origin { host, pid, image, .. } = &log.origin;
+                    let logs = processes.entry((host.clone(), *pid, *image)).or_default();
+                    // A copy of a log in a subfolder is the same events again.
+                    if !logs.iter().any(|known| known.origin == log.origin) {
+                        logs.push(log);
+                    }
+                }
+                Err(error) => unreadable.push(error),
+            }
+        }
+        if processes.is_empty() {
+            return Err(unreadable
+                .pop()
+                .map_or(Error::NoTrace { folder: path.into() }, Error::Log));
+        }
+        let mut processes: Vec<_> = processes.into_values().map(ProcessLogs::new).collect();
+        processes.sort_by_key(|process| process.origin().started_unix_ns);
+        Ok(Self { processes, unreadable })
+    }
+}
+
+fn find_logs(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = entry.path();
+        if entry.file_type()?.is_dir() && depth > 0 {
+            match find_logs(&path, depth - 1, found) {
+                // Someone else's folder beside the logs, as in /tmp.
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound
+                    ) => {}
+                result => result?,
+            }
+        } else if path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file()
+        {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+impl ProcessLogs {
+    fn new(mut logs: Vec<LogReader>) -> Self {
+        logs.sort_by_key(|log| log.origin.started);
+        Self { logs }
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.logs[0].origin
+    }
+
+    pub fn read(&self, sink: &mut impl Sink) -> Result<Process, Error> {
+        Reader::new(&self.logs, sink).read()
+    }
+}

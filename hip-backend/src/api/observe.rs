@@ -1,0 +1,82 @@
+//! Hands each call to the part of the collector that cares about it.
+
+use super::Arguments::{self, *};
+use super::table::FUNCTIONS;
+use super::{Call, Scope};
+use crate::settings::{SETTINGS, set_paused};
+use crate::{LOG, graphs, markers, rocr};
+use bindings::hip::hipStream_t;
+use collector::c_bytes;
+use trace_log::record::StreamDestroyed;
+
+/// The stream of a call that takes it inside a structure.
+pub fn configured_stream(arguments: &Arguments) -> Option<hipStream_t> {
+    // SAFETY: the program passes null or a valid configuration.
+    unsafe {
+        match *arguments {
+            hipLaunchKernelExC(config, ..) => Some(config.as_ref()?.stream),
+            hipDrvLaunchKernelEx(config, ..) => Some(config.as_ref()?.hStream),
+            _ => None,
+        }
+    }
+}
+
+pub fn before(call: &mut Call, arguments: &Arguments) {
+    match *arguments {
+        hipGraphLaunch(exec, _) | hipGraphLaunch_spt(exec, _) => graphs::begin_launch(call, exec),
+        // Afterwards, another thread may already have got the same handle for something new.
+        hipGraphExecDestroy(exec) => graphs::forget_exec(exec),
+        hipGraphDestroy(graph) => graphs::forget_graph(graph),
+        hipStreamDestroy(_) => {
+            LOG.write(&StreamDestroyed { time: call.start, stream: call.context.stream }, &[]);
+        }
+        _ if SETTINGS.deferred => graphs::announce_request(call, arguments),
+        _ => {}
+    }
+}
+
+pub fn after(call: &Call, arguments: &Arguments, result: u64) {
+    let id = call.context.call;
+    // SAFETY: ROCTx takes null or a C string.
+    let text = |text| unsafe { c_bytes(text) };
+    match *arguments {
+        roctxMarkA(mark) => markers::mark(id, text(mark)),
+        roctxRangePushA(name) => markers::push(id, text(name)),
+        roctxRangePop() => markers::pop(),
+        roctxRangeStartA(name) => markers::start(id, result, text(name)),
+        roctxRangeStop(handle) => markers::stop(handle),
+        roctxProfilerPause(_) => set_paused(true),
+        roctxProfilerResume(_) => set_paused(false),
+        hipGraphLaunch(..) | hipGraphLaunch_spt(..) => graphs::end_launch(call, result as i32),
+        // What the program has waited for is in the log before it goes on, and perhaps dies.
+        hipDeviceSynchronize() | hipCtxSynchronize() | hipEventSynchronize(_) => rocr::harvest(),
+        hipStreamSynchronize(_) | hipStreamSynchronize_spt(_) => rocr::harvest(),
+        hipGetProcAddress(_, place, ..)
+        | hipGetDriverEntryPoint(_, place, ..)
+        | hipGetDriverEntryPoint_spt(_, place, ..)
+            if result == 0 =>
+        {
+            // SAFETY: the call succeeded, so it has stored an address there.
+            unsafe { *place = traced_address(call.scope, *place as usize) as *mut _ };
+        }
+        _ => {
+            // SAFETY: the arguments are those of the call that has just returned.
+            unsafe { graphs::after_call(call, arguments, result == 0) };
+            if matches!(
+                arguments,
+                hipMemcpy(..) | hipMemcpy_spt(..) | hipMemcpyWithStream(..) | hipMemcpyDtoH(..)
+            ) {
+                rocr::harvest();
+            }
+        }
+    }
+}
+
+/// HIP asks `dlsym`, and so usually has a stub already; not if it was opened with RTLD_DEEPBIND.
+fn traced_address(scope: &Scope, address: usize) -> usize {
+    if super::loader::is_ours(address) {
+        return address;
+    }
+    let function = FUNCTIONS.iter().find(|&&function| scope.find(function) == Some(address));
+    function.map_or(address, |&function| Scope::stub_for(function, address))
+}

@@ -1,0 +1,93 @@
+//! The path from a stub to a wrapper. It leaves arguments and return address as they were.
+
+use super::call;
+use super::scope::{BANKS, Scope};
+use super::table::{FUNCTIONS, Function};
+use crate::LOG;
+use std::arch::naked_asm;
+
+const STUB_SIZE: usize = 16;
+
+/// Stubs for each library's functions, handed out in place of the functions' own addresses.
+#[unsafe(naked)]
+extern "C" fn banks() {
+    naked_asm!(
+        ".set dagprof_stub, {functions}",
+        ".rept {banks} * {functions}",
+        ".balign {size}",
+        "mov r11d, offset dagprof_stub",
+        "jmp {route}",
+        ".set dagprof_stub, dagprof_stub + 1",
+        ".endr",
+        functions = const FUNCTIONS.len(),
+        banks = const BANKS,
+        size = const STUB_SIZE,
+        route = sym route,
+    )
+}
+
+pub fn bank_stub(bank: usize, function: Function) -> usize {
+    let first = (banks as *const () as usize).next_multiple_of(STUB_SIZE);
+    first + (bank * FUNCTIONS.len() + function as usize) * STUB_SIZE
+}
+
+/// Entered with the stub's number in r11. Exported stubs come first, then each bank's.
+#[unsafe(naked)]
+pub extern "C" fn route() {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 120",
+        ".cfi_adjust_cfa_offset 120",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        // No function takes more than two floating-point arguments.
+        "movups [rsp + 48], xmm0",
+        "movups [rsp + 64], xmm1",
+        "movups [rsp + 80], xmm2",
+        "movups [rsp + 96], xmm3",
+        "mov edi, r11d",
+        "mov rsi, [rsp + 120]",
+        "call {choose}",
+        "mov rdi, [rsp]",
+        "mov rsi, [rsp + 8]",
+        "mov rdx, [rsp + 16]",
+        "mov rcx, [rsp + 24]",
+        "mov r8, [rsp + 32]",
+        "mov r9, [rsp + 40]",
+        "movups xmm0, [rsp + 48]",
+        "movups xmm1, [rsp + 64]",
+        "movups xmm2, [rsp + 80]",
+        "movups xmm3, [rsp + 96]",
+        "add rsp, 120",
+        ".cfi_adjust_cfa_offset -120",
+        "jmp rax",
+        ".cfi_endproc",
+        choose = sym choose,
+    )
+}
+
+/// Where the call goes on.
+extern "C" fn choose(stub: u32, caller: usize) -> usize {
+    let function = FUNCTIONS[stub as usize % FUNCTIONS.len()];
+    let scope = match stub as usize / FUNCTIONS.len() {
+        0 => Scope::of_caller(caller),
+        bank => Scope::of_bank(bank - 1),
+    };
+    let real = match scope.find(function) {
+        Some(real) => real,
+        // Only a weak reference gets here: the program would not have loaded without us.
+        None if function.is_roctx() => absent::<0> as *const () as usize,
+        None => return absent::<NOT_SUPPORTED> as *const () as usize,
+    };
+    if LOG.is_off() || !call::prepare(scope, real) { real } else { function.wrapper() }
+}
+
+const NOT_SUPPORTED: u64 = bindings::hip::hipErrorNotSupported as u64;
+
+extern "C" fn absent<const RESULT: u64>() -> u64 {
+    RESULT
+}

@@ -1,0 +1,199 @@
+//! What only the calls can tell about a node: when and where it was made, and what it copies.
+
+use super::query::{Hip, ask};
+use super::transfer;
+use crate::api::{Arguments, Call};
+use crate::{LOG, markers};
+use bindings::hip::{hipGraph_t, hipGraphNode_t};
+use collector::lock;
+use dashmap::DashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex};
+use trace_log::record::Work;
+
+#[derive(Clone, Copy, Default)]
+pub struct NodeFacts {
+    /// HIP reuses addresses, so facts count only for the graph with this id.
+    graph: u32,
+    pub order: u64,
+    pub created: u64,
+    pub creator: u32,
+    pub stack: u32,
+    pub ranges: u32,
+    pub transfer: Option<Work>,
+}
+
+struct GraphFacts {
+    id: u32,
+    nodes: Vec<usize>,
+    /// The handles and ids of its nodes' own copies of child graphs.
+    children: Vec<(usize, u32)>,
+}
+
+static NODES: LazyLock<DashMap<usize, NodeFacts>> = LazyLock::new(DashMap::new);
+static GRAPHS: LazyLock<DashMap<usize, GraphFacts>> = LazyLock::new(DashMap::new);
+/// The streams on which a capture began. Others may have joined it.
+static CAPTURES: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+static ANY_CAPTURE: AtomicBool = AtomicBool::new(false);
+
+fn with_graph<R>(graph: hipGraph_t, change: impl FnOnce(&mut GraphFacts) -> R) -> R {
+    static IDS: AtomicU32 = AtomicU32::new(1);
+    let new = || GraphFacts {
+        id: IDS.fetch_add(1, Ordering::Relaxed),
+        nodes: Vec::new(),
+        children: Vec::new(),
+    };
+    change(&mut GRAPHS.entry(graph as usize).or_insert_with(new))
+}
+
+pub fn graph_id(graph: hipGraph_t) -> u32 {
+    with_graph(graph, |graph| graph.id)
+}
+
+pub fn of(node: hipGraphNode_t, graph_id: u32) -> Option<NodeFacts> {
+    NODES.get(&(node as usize)).map(|facts| *facts).filter(|facts| facts.graph == graph_id)
+}
+
+fn store(node: hipGraphNode_t, graph: hipGraph_t, facts: NodeFacts) {
+    let graph = with_graph(graph, |graph| {
+        graph.nodes.push(node as usize);
+        graph.id
+    });
+    NODES.insert(node as usize, NodeFacts { graph, ..facts });
+}
+
+pub fn forget_graph(graph: hipGraph_t) {
+    let mut gone: Vec<_> = GRAPHS.remove(&(graph as usize)).into_iter().collect();
+    while let Some((_, graph)) = gone.pop() {
+        for node in graph.nodes {
+            NODES.remove_if(&node, |_, facts| facts.graph == graph.id);
+        }
+        let remove = |(child, id)| GRAPHS.remove_if(&child, |_, child| child.id == id);
+        gone.extend(graph.children.into_iter().filter_map(remove));
+    }
+}
+
+pub fn forget_node(node: hipGraphNode_t) {
+    NODES.remove(&(node as usize));
+}
+
+pub fn added(
+    call: &Call,
+    node: hipGraphNode_t,
+    graph: hipGraph_t,
+    transfer: Option<Work>,
+    child: Option<hipGraph_t>,
+) {
+    static ORDER: AtomicU64 = AtomicU64::new(0);
+    let facts = NodeFacts {
+        graph: 0,
+        order: ORDER.fetch_add(1, Ordering::Relaxed),
+        created: call.end,
+        creator: call.context.thread,
+        stack: LOG.stack(),
+        ranges: markers::open_ranges(),
+        transfer,
+    };
+    store(node, graph, facts);
+    if let Some(child) = child {
+        ask(call, |hip| inherit_child(hip, graph, hip.child(node)?, child));
+    }
+}
+
+pub fn set_transfer(node: hipGraphNode_t, transfer: Option<Work>) {
+    if let Some(mut facts) = NODES.get_mut(&(node as usize)) {
+        facts.transfer = transfer;
+    }
+}
+
+/// The child graph in `node` took its parameters from `source`.
+pub fn set_child_transfers(call: &Call, node: hipGraphNode_t, source: hipGraph_t) {
+    fn take(hip: Hip, graph: hipGraph_t, source: hipGraph_t) -> Option<()> {
+        for (node, from) in hip.nodes(graph)?.into_iter().zip(hip.nodes(source)?) {
+            set_transfer(node, of(from, graph_id(source)).and_then(|facts| facts.transfer));
+            if let Some((child, source)) = hip.child(node).zip(hip.child(from)) {
+                take(hip, child, source)?;
+            }
+        }
+        Some(())
+    }
+    ask(call, |hip| take(hip, hip.child(node)?, source));
+}
+
+pub fn cloned(call: &Call, clone: hipGraph_t, original: hipGraph_t) {
+    forget_graph(clone);
+    ask(call, |hip| inherit(hip, clone, original));
+}
+
+/// A clone lists its nodes in the same order as its original.
+fn inherit(hip: Hip, clone: hipGraph_t, original: hipGraph_t) -> Option<()> {
+    let original_id = graph_id(original);
+    for (node, from) in hip.nodes(clone)?.into_iter().zip(hip.nodes(original)?) {
+        if let Some(facts) = of(from, original_id) {
+            store(node, clone, facts);
+        }
+        if let Some((child, original)) = hip.child(node).zip(hip.child(from)) {
+            inherit_child(hip, clone, child, original)?;
+        }
+    }
+    Some(())
+}
+
+fn inherit_child(
+    hip: Hip,
+    parent: hipGraph_t,
+    child: hipGraph_t,
+    original: hipGraph_t,
+) -> Option<()> {
+    if child == original {
+        return Some(());
+    }
+    forget_graph(child);
+    let id = graph_id(child);
+    with_graph(parent, |parent| parent.children.push((child as usize, id)));
+    inherit(hip, child, original)
+}
+
+pub fn capture_began(call: &Call, is_new_graph: bool) {
+    let mut captures = lock(&CAPTURES);
+    captures.push(call.context.stream);
+    ANY_CAPTURE.store(true, Ordering::Relaxed);
+    drop(captures);
+    if let Some((graph, _)) = capture_of(call).filter(|_| is_new_graph) {
+        forget_graph(graph);
+    }
+}
+
+pub fn capture_ended(call: &Call) {
+    // A call from the wrong thread fails, and the capture goes on.
+    if !is_captured(call) {
+        let mut captures = lock(&CAPTURES);
+        captures.retain(|&stream| stream != call.context.stream);
+        ANY_CAPTURE.store(!captures.is_empty(), Ordering::Relaxed);
+    }
+}
+
+fn capture_of(call: &Call) -> Option<(hipGraph_t, Vec<hipGraphNode_t>)> {
+    let stream = call.capturable_stream().filter(|_| ANY_CAPTURE.load(Ordering::Relaxed))?;
+    ask(call, |hip| hip.capture(stream))
+}
+
+pub fn is_captured(call: &Call) -> bool {
+    capture_of(call).is_some()
+}
+
+/// # Safety
+/// `arguments` are those of `call`, which has just succeeded.
+pub unsafe fn note_captured_node(call: &Call, arguments: &Arguments) {
+    let Some((graph, last)) = capture_of(call) else { return };
+    if let [node] = last[..]
+        && of(node, graph_id(graph)).is_none()
+    {
+        // SAFETY: the caller's promise.
+        added(call, node, graph, unsafe { transfer::of(call, arguments) }, None);
+    }
+}
+
+pub fn is_known(graph: hipGraph_t) -> bool {
+    GRAPHS.contains_key(&(graph as usize))
+}

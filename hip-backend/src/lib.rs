@@ -1,0 +1,23 @@
+//! The collector for HIP and ROCr: `LD_PRELOAD=libdagprof_hip.so`.
+//!
+//! `api` stands between the program and HIP, `graphs` writes down what the program declared, and
+//! `rocr` writes down what reached the GPU. The rules of the `collector` crate hold throughout.
+
+mod api;
+mod graphs;
+mod markers;
+mod rocr;
+mod settings;
+
+use collector::Log;
+
+static LOG: Log = Log::new("hip");
+
+/// A forked child cannot use its parent's GPU state, and our locks may be held in it.
+fn turn_off_in_forked_children() {
+    extern "C" fn turn_off() {
+        LOG.turn_off();
+    }
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::pthread_atfork(None, None, Some(turn_off)) };
+}

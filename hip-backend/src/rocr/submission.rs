@@ -1,0 +1,127 @@
+//! A dispatch or a copy on its way to the hardware.
+
+use super::completion::Work as Awaited;
+use super::kernels::{self, Kernel};
+use crate::LOG;
+use crate::api::Context;
+use crate::settings::SETTINGS;
+use bindings::hsa::hsa_kernel_dispatch_packet_t;
+use code_object::{Blit, Operation, Source};
+use collector::c_slice;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use trace_log::now;
+use trace_log::record::{Kind, Packet, Submitted, Work};
+
+pub struct Submission {
+    /// All that is known without reading the arguments.
+    pub packet: Packet,
+    /// The kernel, and its argument segment.
+    kernel: Option<(Arc<Kernel>, *const u8)>,
+}
+
+fn with_memory(work: Work, blit: &Blit) -> Work {
+    let (source, source_span) = match blit.source {
+        Source::Memory(region) => (region.start, region.span(blit.size)),
+        Source::Pattern { .. } => (0, 0),
+    };
+    Work {
+        destination: blit.destination.start,
+        source,
+        bytes: blit.size.into_iter().fold(1, u64::wrapping_mul),
+        span: blit.destination.span(blit.size).max(source_span),
+        ..work
+    }
+}
+
+impl Submission {
+    /// # Safety
+    /// The packet's argument segment outlives the result: it has not been handed on yet.
+    pub unsafe fn of_dispatch(
+        packet: &hsa_kernel_dispatch_packet_t,
+        agent: u16,
+        queue: u32,
+    ) -> Self {
+        let kernel = kernels::at(packet.kernel_object);
+        let kind = match kernel.as_ref().and_then(|kernel| kernel.operation) {
+            Some(Operation::Copy) => Kind::COPY,
+            Some(Operation::Fill) => Kind::FILL,
+            None => Kind::KERNEL,
+        };
+        let (id, name) = kernel.as_ref().map_or((0, 0), |kernel| (kernel.id, kernel.name));
+        let grid = [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z];
+        let block = [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z]
+            .map(u32::from);
+        Self {
+            packet: Packet {
+                work: Work { kind, name, grid, block, ..Work::default() },
+                kernel: id,
+                queue,
+                group_segment_size: packet.group_segment_size,
+                private_segment_size: packet.private_segment_size,
+                agent,
+                source_agent: agent,
+                arguments_read: 0,
+            },
+            kernel: kernel.map(|kernel| (kernel, packet.kernarg_address.cast_const().cast())),
+        }
+    }
+
+    pub fn of_copy(copy: &Blit, agent: u16, source_agent: u16) -> Self {
+        let work = with_memory(Work { kind: Kind::COPY, ..Work::default() }, copy);
+        Self { packet: Packet { work, agent, source_agent, ..Packet::default() }, kernel: None }
+    }
+
+    pub fn arguments_address(&self) -> usize {
+        self.kernel.as_ref().map_or(0, |(_, address)| *address as usize)
+    }
+
+    /// The packet with a blit's memory filled in, and a kernel's arguments if they are `wanted`.
+    /// The segment may be in device memory, which is slow to read.
+    pub fn read(&self, wanted: bool) -> (Packet, SmallVec<[u8; 64]>) {
+        let (mut packet, mut arguments) = (self.packet, SmallVec::new());
+        let Some((kernel, address)) =
+            self.kernel.as_ref().filter(|(kernel, _)| wanted || kernel.operation.is_some())
+        else {
+            return (packet, arguments);
+        };
+        // SAFETY: the promise made to `of_dispatch`; the metadata says how long the segment is.
+        let segment = SmallVec::<[u8; 256]>::from_slice(unsafe {
+            c_slice(*address, kernel.metadata.explicit_size())
+        });
+        if kernel.operation.is_some() {
+            packet.work = Blit::decode(&kernel.metadata, &segment)
+                .map_or(packet.work, |blit| with_memory(packet.work, &blit));
+        } else if !segment.is_empty() {
+            packet.arguments_read = 1;
+            for argument in &kernel.metadata.arguments {
+                arguments.extend_from_slice(
+                    &segment[argument.offset as usize..][..argument.size as usize],
+                );
+            }
+        }
+        (packet, arguments)
+    }
+
+    /// Logs what is known now, and returns what to log at completion.
+    pub fn log(&self, context: Context, position: u32) -> Awaited {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        if let Some(launch) = context.launch {
+            return Awaited::OfLaunch { shape: launch.shape_of(position, self), launch, position };
+        }
+        let Context { call, thread, stream, hidden, .. } = context;
+        let (packet, arguments) = self.read(SETTINGS.deferred && call == 0);
+        let id = IDS.fetch_add(1, Ordering::Relaxed);
+        LOG.write(
+            &Submitted { time: now(), id, call, thread, stream, hidden: hidden.into(), packet },
+            &arguments,
+        );
+        Awaited::Alone { id }
+    }
+}
+
+/// Deferred work may belong to a call from before a pause, so it is always written down.
+pub fn is_wanted(context: &Context) -> bool {
+    !context.hidden || SETTINGS.deferred
+}

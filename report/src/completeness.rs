@@ -1,0 +1,131 @@
+//! Says whether the trace is whole, and if not, what is missing.
+
+use crate::text::Detail;
+use crate::words::{counted, id_list, list, shortened};
+use crate::{Numbered, Report};
+use graph_model::{Process, WriterState};
+use std::collections::BTreeMap;
+
+/// One line for a whole trace. Each flaw adds another.
+pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
+    let mut flaws: Vec<_> = report
+        .graphs()
+        .filter_map(|graph| missing_nodes(graph, detail))
+        .take(detail.at_most(6))
+        .collect();
+    flaws.extend(report.processes.iter().flat_map(flaws_of));
+    flaws.extend(report.unreadable.iter().map(|cause| format!("A log was left out: {cause}.")));
+    let is_whole = flaws.is_empty() && report.counts().is_none_or(|counts| counts.lost() == 0);
+    let verdict = if is_whole { "Complete" } else { "Incomplete" };
+    let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
+    sentences.extend(flaws);
+    for process in &report.processes {
+        sentences.extend(
+            process
+                .notices
+                .iter()
+                .map(|notice| format!("Process {}: {notice}", process.origin.pid)),
+        );
+    }
+    sentences
+}
+
+fn headline(report: &Report) -> String {
+    let launches = counted(report.graphs().map(|it| it.graph.launches).sum::<u64>(), "launch");
+    let Some(counts) = report.counts() else {
+        return format!("saw {launches}; dispatches are not measured on this device");
+    };
+    if counts.expected == 0 {
+        return "saw no graph dispatch".into();
+    }
+    let seen = format!("saw {} of {} graph dispatches", counts.seen, counts.expected);
+    if counts.exact == counts.seen {
+        return seen + if counts.seen > 0 { ", each with its node" } else { "" };
+    }
+    let states = [
+        (counts.exact, "with their node"),
+        (counts.among_equals, "among equal nodes"),
+        (counts.launch_only, "with only their launch"),
+    ];
+    let states = states
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, state)| format!("{count} {state}"));
+    format!("{seen}: {}", list(states, usize::MAX))
+}
+
+fn missing_nodes(Numbered { number, graph, .. }: Numbered, detail: Detail) -> Option<String> {
+    let lost = Some(graph.counts.lost()).filter(|&lost| lost > 0)?;
+    let mut alike = BTreeMap::<_, Vec<u32>>::new();
+    for (id, node) in (0..).zip(&graph.nodes).filter(|(_, node)| node.lost > 0) {
+        alike.entry((node.name(), node.lost)).or_default().push(id);
+    }
+    let mut alike: Vec<_> = alike.into_iter().collect();
+    alike.sort_by_key(|(_, ids)| ids[0]);
+    let most = detail.at_most(16);
+    let mut parts: Vec<_> = (alike.iter())
+        .map(|((name, lost), ids)| match ids[..] {
+            [id] => format!("{lost} of node {id} ({})", shortened(name)),
+            _ => format!("{lost} each of nodes {} ({})", id_list(ids, most), shortened(name)),
+        })
+        .collect();
+    let equal = graph.equal_nodes.iter().filter(|(_, equal)| equal.lost > 0);
+    parts.extend(
+        equal
+            .clone()
+            .map(|(ids, equal)| format!("{} among equal nodes {}", equal.lost, id_list(ids, most))),
+    );
+    let placed =
+        graph.nodes.iter().map(|node| node.lost).chain(equal.map(|(_, equal)| equal.lost)).sum();
+    parts.extend((lost > placed).then(|| format!("{} whose node is unknown", lost - placed)));
+    Some(format!(
+        "Graph {number} lacks {}: {}.",
+        counted(lost, "dispatch"),
+        list(parts.into_iter(), most)
+    ))
+}
+
+fn flaws_of(process: &Process) -> Vec<String> {
+    let (pid, losses) = (process.origin.pid, process.losses);
+    let state = match process.state {
+        WriterState::Finished => None,
+        WriterState::Running => Some(format!("Process {pid} is still running.")),
+        WriterState::Died => Some(format!(
+            "Process {pid} did not finish: it was killed, crashed, or called _exit or exec."
+        )),
+    };
+    let counts = [
+        (
+            process.graphs.iter().map(|graph| graph.unreturned_launches).sum(),
+            "launch",
+            "had not returned",
+        ),
+        (
+            process.plain_work.values().map(|work| work.unfinished).sum(),
+            "dispatch",
+            "outside graphs had not completed",
+        ),
+        (losses.lost_records, "record", "could not be written"),
+        (losses.unreadable_records, "record", "could not be read"),
+        (losses.damaged_bytes, "byte", "of its logs went missing or got damaged"),
+        (
+            losses.invalid_times,
+            "dispatch",
+            "had zero or reversed times, which no statistic includes",
+        ),
+        (
+            losses.contested_dispatches,
+            "dispatch",
+            "fitted calls on several streams, so the call is not certain",
+        ),
+    ];
+    let counts = counts.into_iter().filter(|&(count, ..)| count > 0);
+    state
+        .into_iter()
+        .chain(
+            counts.map(|(count, noun, what)| {
+                format!("Process {pid}: {} {what}.", counted(count, noun))
+            }),
+        )
+        .collect()
+}

@@ -1,0 +1,133 @@
+//! The report for scripts. It is a public interface: fields are added, never changed or removed.
+
+use crate::{Numbered, Report};
+use graph_model::{Counts, Durations, Node, Process, Source, WriterState, names};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    processes: Vec<Value>,
+    dispatches: Value,
+    #[serde(serialize_with = "one_graph_at_a_time")]
+    graphs: &'a Report,
+    unreadable_logs: &'a [String],
+}
+
+fn one_graph_at_a_time<S: Serializer>(report: &&Report, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(report.graphs().map(graph))
+}
+
+pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let processes = report.processes.iter().map(process).collect();
+    let document = Document {
+        schema: 1,
+        processes,
+        dispatches: counts(report.counts()),
+        graphs: report,
+        unreadable_logs: &report.unreadable,
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
+
+fn counts(counts: Option<Counts>) -> Value {
+    json!({
+        "expected": counts.map(|it| it.expected),
+        "seen": counts.map(|it| it.seen),
+        "attributed": counts.map(|it| it.exact),
+        "among_equal_nodes": counts.map(|it| it.among_equals),
+        "launch_only": counts.map(|it| it.launch_only),
+        "lost": counts.map(|it| it.lost()),
+    })
+}
+
+fn times(durations: &Durations) -> Option<Value> {
+    Some(json!({
+        "min": durations.min()?,
+        "median": durations.median(),
+        "max": durations.max(),
+        "total": durations.total(),
+        "count": durations.count(),
+        "exact": durations.is_exact(),
+    }))
+}
+
+fn source(source: Option<&Source>) -> Option<Value> {
+    source.map(|source| json!({"file": source.file, "line": source.line}))
+}
+
+fn process(process: &Process) -> Value {
+    let (origin, losses) = (&process.origin, process.losses);
+    let plain_work = process.plain_work.iter().map(|((runtime, label), work)| {
+        json!({
+            "runtime": runtime.name(),
+            "name": names::short(&label.symbol),
+            "full_name": names::demangled(&label.symbol),
+            "source": source(label.source.as_ref()),
+            "count": work.count,
+            "unfinished": work.unfinished,
+            "time_ns": times(&work.times),
+        })
+    });
+    json!({
+        "pid": origin.pid,
+        "rank": origin.rank,
+        "complete": process.is_complete(),
+        "running": process.state == WriterState::Running,
+        "host": origin.host,
+        "command": origin.command,
+        "lost_records": losses.lost_records,
+        "unreadable_records": losses.unreadable_records,
+        "damaged_bytes": losses.damaged_bytes,
+        "invalid_times": losses.invalid_times,
+        "contested_dispatches": losses.contested_dispatches,
+        "notices": process.notices,
+        "outside_graphs": Vec::from_iter(plain_work),
+    })
+}
+
+fn graph(Numbered { number, first, process, graph }: Numbered) -> Value {
+    let equal_nodes = (graph.equal_nodes.iter())
+        .map(|(nodes, equal)| json!({"nodes": nodes, "dispatches": equal.dispatches, "lost": equal.lost, "time_ns": times(&equal.times)}));
+    json!({
+        "id": number,
+        "pid": process.origin.pid,
+        "rank": process.origin.rank,
+        "runtime": graph.runtime.name(),
+        "execs": graph.execs,
+        "changed_from": graph.variant_of.map(|index| first + index),
+        "launches": graph.launches,
+        "failed_launches": graph.failed_launches,
+        "unreturned_launches": graph.unreturned_launches,
+        "updates": graph.updates,
+        "dispatches": counts(graph.is_timed.then_some(graph.counts)),
+        "device_time_ns": times(&graph.device_times),
+        "host_time_ns": times(&graph.host_times),
+        "edges": graph.edges,
+        "critical_path": graph.critical_path(),
+        "equal_nodes": Vec::from_iter(equal_nodes),
+        "nodes": Vec::from_iter(graph.nodes.iter().enumerate().map(|(id, it)| node(id, it, graph.is_timed))),
+    })
+}
+
+fn node(id: usize, node: &Node, is_timed: bool) -> Value {
+    let stack = node.stack.iter().map(|frame| json!({"function": frame.function, "file": frame.source.file, "line": frame.source.line}));
+    json!({
+        "id": id,
+        "kind": node.kind.name(),
+        "name": node.name(),
+        "full_name": (!node.symbol.is_empty()).then(|| names::demangled(&node.symbol)),
+        "later_names": Vec::from_iter(node.later_symbols.iter().map(|symbol| names::short(symbol))),
+        "source": source(node.source.as_ref()),
+        "stack": Vec::from_iter(stack),
+        "ranges": node.ranges,
+        "parent": node.parent,
+        "graph_node_id": node.work_id,
+        "dispatches": is_timed.then_some(node.dispatches),
+        "lost": is_timed.then_some(node.lost),
+        "time_ns": times(&node.times),
+    })
+}

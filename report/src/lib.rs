@@ -1,0 +1,55 @@
+//! Writes the model for people and for their scripts. `docs/report.md` describes both forms.
+#![forbid(unsafe_code)]
+
+mod completeness;
+mod json;
+mod table;
+mod text;
+mod words;
+
+pub use json::write_json;
+pub use table::{Align, Table};
+pub use text::{Detail, write_text};
+
+use graph_model::{Counts, Graph, Process};
+
+/// Everything that was read from one folder.
+#[derive(Default)]
+pub struct Report {
+    pub processes: Vec<Process>,
+    /// A sentence for each log that could not be read.
+    pub unreadable: Vec<String>,
+}
+
+/// A graph with its number in the report, which counts over all processes.
+#[derive(Clone, Copy)]
+struct Numbered<'a> {
+    number: usize,
+    /// The number of its process's first graph.
+    first: usize,
+    process: &'a Process,
+    graph: &'a Graph,
+}
+
+impl Report {
+    fn graphs(&self) -> impl Iterator<Item = Numbered<'_>> {
+        let indexed = self
+            .processes
+            .iter()
+            .flat_map(|process| process.graphs.iter().enumerate().map(move |it| (process, it)));
+        indexed.enumerate().map(|(number, (process, (index, graph)))| Numbered {
+            number,
+            first: number - index,
+            process,
+            graph,
+        })
+    }
+
+    /// `None` if there are graphs, and no device lets their dispatches be seen.
+    fn counts(&self) -> Option<Counts> {
+        let counts: Counts = self.processes.iter().map(Process::counts).sum();
+        let is_measured =
+            self.graphs().next().is_none() || self.graphs().any(|it| it.graph.is_timed);
+        (is_measured || counts.expected > 0).then_some(counts)
+    }
+}

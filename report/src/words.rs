@@ -1,0 +1,98 @@
+//! Numbers and names as they are shown to people.
+
+use graph_model::Source;
+
+const LONGEST_NAME: usize = 56;
+
+pub fn duration(ns: u64) -> String {
+    let (unit, scale) = match ns {
+        0..1_000 => return format!("{ns} ns"),
+        1_000..999_500 => ("us", 1e3),
+        999_500..999_500_000 => ("ms", 1e6),
+        _ => ("s", 1e9),
+    };
+    let value = ns as f64 / scale;
+    let decimals = if value < 9.995 { 2 } else { usize::from(value < 99.95) };
+    format!("{value:.decimals$} {unit}")
+}
+
+/// `1 node`, `2 nodes`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with("ch") || noun.ends_with("ss") {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// A program's text on one line, with nothing that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    let escape =
+        |it: char| if it.is_control() { it.escape_default().to_string() } else { it.into() };
+    text.chars().map(escape).collect()
+}
+
+/// A long name loses its middle: its two ends say the most.
+pub fn shortened(name: &str) -> String {
+    let characters: Vec<_> = name.chars().collect();
+    if characters.len() <= LONGEST_NAME {
+        return name.into();
+    }
+    let (start, end) = (
+        &characters[..LONGEST_NAME * 2 / 3],
+        &characters[characters.len() - LONGEST_NAME / 3 + 1..],
+    );
+    start.iter().chain(&['…']).chain(end).collect()
+}
+
+pub fn place(source: Option<&Source>) -> String {
+    source.map_or(String::new(), |source| {
+        format!("{}:{}", source.file.rsplit('/').next().unwrap_or_default(), source.line)
+    })
+}
+
+/// `0-3, 7`, with no more than `most` parts. The ids are in the order in which to show them.
+pub fn id_list(ids: &[u32], most: usize) -> String {
+    let runs = ids.chunk_by(|&id, &next| id + 1 == next).flat_map(|run| match run {
+        [first, _, .., last] => vec![format!("{first}-{last}")],
+        _ => run.iter().map(u32::to_string).collect(),
+    });
+    list(runs, most)
+}
+
+pub fn list(items: impl Iterator<Item = String>, most: usize) -> String {
+    let items: Vec<_> = items.collect();
+    match items.split_at_checked(most) {
+        Some((shown, [_, ..])) => format!("{}, …", shown.join(", ")),
+        _ => items.join(", "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_keep_three_digits() {
+        let shown = [0, 999, 1_000, 9_996, 99_960, 999_499, 999_500, 2_500_000_000].map(duration);
+        assert_eq!(
+            shown,
+            ["0 ns", "999 ns", "1.00 us", "10.0 us", "100 us", "999 us", "1.00 ms", "2.50 s"]
+        );
+    }
+
+    #[test]
+    fn lists_fold_runs_and_end_early() {
+        assert_eq!(id_list(&[0, 1, 2, 3, 7, 8], 9), "0-3, 7, 8");
+        assert_eq!(id_list(&[1, 3, 5], 2), "1, 3, …");
+    }
+
+    #[test]
+    fn a_name_cannot_steer_the_terminal() {
+        assert_eq!(printable("a\n\u{1b}[2Jé"), "a\\n\\u{1b}[2Jé");
+    }
+}
