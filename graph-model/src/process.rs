@@ -67,8 +67,10 @@ pub struct Process {
     /// Of launches whose exec is not known.
     pub graphless: Counts,
     pub losses: Losses,
-    /// Sentences about the trace that the user should read.
+    /// The collectors' sentences about what they could not trace.
     pub notices: Vec<String>,
+    /// Programs and libraries that are no longer those that ran, so their lines are unknown.
+    pub changed_files: Vec<Text>,
 }
 
 /// What is missing or doubtful, besides dispatches that were not seen.

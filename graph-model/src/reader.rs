@@ -87,6 +87,7 @@ impl<'a> Reader<'a> {
                 ..Losses::default()
             },
             notices: Vec::new(),
+            changed_files: Vec::new(),
         };
         let (texts, stacks, symbolizer, hip, sycl) = Default::default();
         Self {
@@ -106,10 +107,7 @@ impl<'a> Reader<'a> {
         self.hip.finish(&mut self.shared)?;
         let Shared { mut process, symbolizer, .. } = self.shared;
         process.losses.unreadable_records += merge.unreadable_records;
-        let changed = symbolizer.changed.iter();
-        process.notices.extend(changed.map(|path| {
-            format!("{path} has changed or is gone, so its source lines are unknown.")
-        }));
+        process.changed_files = symbolizer.changed;
         Ok(process)
     }
 

@@ -4,7 +4,7 @@ use crate::text::Detail;
 use crate::words::{counted, id_list, list, shortened};
 use crate::{Numbered, Report};
 use graph_model::{Process, WriterState};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One line for a whole trace. Each flaw adds another.
 pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
@@ -19,14 +19,13 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     let verdict = if is_whole { "Complete" } else { "Incomplete" };
     let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
     sentences.extend(flaws);
-    for process in &report.processes {
-        sentences.extend(
-            process
-                .notices
-                .iter()
-                .map(|notice| format!("Process {}: {notice}", process.origin.pid)),
-        );
-    }
+    let changed: BTreeSet<_> =
+        report.processes.iter().flat_map(|process| &process.changed_files).collect();
+    sentences.extend(
+        changed
+            .iter()
+            .map(|path| format!("{path} has changed or is gone, so its source lines are unknown.")),
+    );
     sentences
 }
 
@@ -119,13 +118,8 @@ fn flaws_of(process: &Process) -> Vec<String> {
             "fitted calls on several streams, so the call is not certain",
         ),
     ];
-    let counts = counts.into_iter().filter(|&(count, ..)| count > 0);
-    state
-        .into_iter()
-        .chain(
-            counts.map(|(count, noun, what)| {
-                format!("Process {pid}: {} {what}.", counted(count, noun))
-            }),
-        )
-        .collect()
+    let counts = (counts.into_iter().filter(|&(count, ..)| count > 0))
+        .map(|(count, noun, what)| format!("{} {what}.", counted(count, noun)));
+    let details = counts.chain(process.notices.iter().cloned());
+    state.into_iter().chain(details.map(|sentence| format!("Process {pid}: {sentence}"))).collect()
 }

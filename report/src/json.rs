@@ -85,6 +85,7 @@ fn process(process: &Process) -> Value {
         "invalid_times": losses.invalid_times,
         "contested_dispatches": losses.contested_dispatches,
         "notices": process.notices,
+        "changed_files": process.changed_files,
         "outside_graphs": Vec::from_iter(plain_work),
     })
 }

@@ -125,7 +125,10 @@ fn find_chunks(file: &File, written: u64) -> io::Result<Vec<Chunk>> {
         let mut header = ChunkHeader::new_zeroed();
         file.read_exact_at(header.as_mut_bytes(), offset)?;
         let size = header.size as usize;
-        if header.magic == CHUNK_MAGIC && size % PAGE == 0 && (PAGE..=MAX_CHUNK).contains(&size) {
+        if header.magic == CHUNK_MAGIC
+            && size.is_multiple_of(PAGE)
+            && (PAGE..=MAX_CHUNK).contains(&size)
+        {
             let present = (length - offset).min(size as u64) as usize;
             chunks.push(Chunk {
                 offset,

@@ -13,6 +13,6 @@ use std::process::Command;
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let status = command.status().with_context(|| format!("cannot run {program}"))?;
-    ensure!(status.success(), "{program} failed ({status}): {command:?}");
+    ensure!(status.success(), "{program} failed ({status})");
     Ok(())
 }

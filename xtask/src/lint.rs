@@ -54,7 +54,9 @@ pub fn run() -> Result<()> {
         tool(CLANG.path("bin/clang-tidy"))
             .arg("--quiet")
             .args(sycl)
-            .args(["--", "-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING", "-isystem"])
+            .args(["--", "-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"])
+            // The headers call their own deprecated functions.
+            .args(["-Wno-deprecated-declarations", "-isystem"])
             .arg(DPCPP.path("include")),
     )
 }

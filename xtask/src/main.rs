@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
 use xtask::packages::{self, HIP_6_1, HIP_7_HEADERS, LINTERS, RUNTIMES};
 use xtask::{run, workspace};
 
@@ -37,8 +38,13 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
     run(workspace::cargo().args(["run", "--package", "generate-bindings", "--"]).args(arguments))
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let report = |error| eprintln!("xtask: {error:#}");
+    perform(Task::parse()).map_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn perform(task: Task) -> Result<()> {
+    match task {
         Task::Demo => demo::run(),
         Task::Test => {
             install_everything()?;

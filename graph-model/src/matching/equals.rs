@@ -1,10 +1,10 @@
 //! Decides between nodes of equal content. A node is submitted after all that it depends on, so
 //! each has an earliest and a latest place in the launch. Nothing else is assumed of the runtime.
 
-use super::{Observed, among};
+use super::{Observed, among, search};
 use crate::Attribution;
 use crate::order::Order;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// Each round costs a pass over the graph. Stopping early only leaves more nodes undecided.
@@ -82,25 +82,20 @@ impl<'a> Narrowing<'a> {
         if self.classes.iter().any(|class| !class.dispatches.is_empty()) {
             self.bound_by_relatives();
             self.narrow()?;
+            self.search_stretches()?;
+            self.narrow()?;
         }
         for class in &self.classes {
             let mut ranked: Vec<_> =
                 class.nodes.iter().map(|&node| (self.ranks(class, node), node)).collect();
             ranked.retain(|(ranks, _)| !ranks.is_empty());
-            ranked.sort_by_key(|(ranks, _)| ranks.start);
-            // Nodes whose possible places overlap stay together.
-            let mut rest = ranked.as_slice();
-            while let Some((first, _)) = rest.first() {
-                let (mut end, mut count) = (first.end, 1);
-                while let Some((next, _)) = rest.get(count).filter(|(next, _)| next.start < end) {
-                    (end, count) = (end.max(next.end), count + 1);
-                }
-                let mut nodes: Vec<_> = rest[..count].iter().map(|&(_, node)| node).collect();
+            for together in overlapping(&mut ranked, |(ranks, _)| ranks) {
+                let mut nodes: Vec<_> = together.iter().map(|&(_, node)| node).collect();
                 nodes.sort_unstable();
-                let dispatches = class.dispatches[first.start..end].to_vec();
+                let end = together.iter().map(|(ranks, _)| ranks.end).max()?;
+                let dispatches = class.dispatches[together[0].0.start..end].to_vec();
                 self.found
                     .extend(Class { nodes, dispatches, is_kernel: class.is_kernel }.all_equal());
-                rest = &rest[count..];
             }
         }
         Some(self.found)
@@ -206,13 +201,59 @@ impl<'a> Narrowing<'a> {
         {
             return None;
         }
-        for (node, dispatch) in pairs {
+        self.pair_off(index, &pairs);
+        Some(())
+    }
+
+    fn pair_off(&mut self, class: usize, pairs: &[(u32, usize)]) {
+        for &(node, dispatch) in pairs {
             self.places[node as usize] = Place::At(dispatch);
             self.found.push((dispatch, Attribution::Exact(node)));
         }
-        let class = &mut self.classes[index];
+        let (class, taken) = (
+            &mut self.classes[class],
+            FxHashSet::from_iter(pairs.iter().map(|&(_, dispatch)| dispatch)),
+        );
         class.nodes.retain(|&node| matches!(self.places[node as usize], Place::InClass(_)));
-        class.dispatches.retain(|dispatch| taken.binary_search(dispatch).is_err());
+        class.dispatches.retain(|dispatch| !taken.contains(dispatch));
+    }
+
+    /// Searches each stretch of the launch that no undecided node can leave.
+    fn search_stretches(&mut self) -> Option<()> {
+        let (mut nodes, mut dispatches) = (Vec::new(), Vec::new());
+        for (index, class) in self.classes.iter().enumerate().filter(|(_, class)| class.is_full()) {
+            dispatches.extend(class.dispatches.iter().map(|&dispatch| (dispatch, index)));
+            for &node in &class.nodes {
+                let (first, last) = self.certain(node)??;
+                nodes.push((first..last + 1, node, index));
+            }
+        }
+        dispatches.sort_unstable();
+        let mut pairs = vec![Vec::new(); self.classes.len()];
+        let mut rest = dispatches.as_slice();
+        for stretch in overlapping(&mut nodes, |(bounds, ..)| bounds) {
+            let own = rest.split_off(..stretch.len())?;
+            if stretch.len() > search::MAX_NODES {
+                continue;
+            }
+            let fitting = |&(dispatch, class): &(usize, usize)| {
+                let fits = |(bounds, _, own): &(Range<usize>, u32, usize)| {
+                    *own == class && bounds.contains(&dispatch)
+                };
+                stretch.iter().rev().fold(0, |mask, node| mask << 1 | u64::from(fits(node)))
+            };
+            let ids: Vec<_> = stretch.iter().map(|&(_, node, _)| node).collect();
+            let possible =
+                search::prune(self.order, &ids, &Vec::from_iter(own.iter().map(fitting)));
+            for (&(dispatch, class), mask) in own.iter().zip(possible.unwrap_or_default()) {
+                match mask.count_ones() {
+                    0 => return None,
+                    1 => pairs[class].push((ids[mask.ilog2() as usize], dispatch)),
+                    _ => {}
+                }
+            }
+        }
+        pairs.iter().enumerate().for_each(|(class, pairs)| self.pair_off(class, pairs));
         Some(())
     }
 
@@ -251,6 +292,19 @@ impl<'a> Narrowing<'a> {
             }
         }
     }
+}
+
+/// The runs of items whose ranges overlap, directly or through others.
+fn overlapping<T>(
+    items: &mut [T],
+    range: impl Fn(&T) -> &Range<usize>,
+) -> impl Iterator<Item = &[T]> {
+    items.sort_by_key(|item| range(item).start);
+    let mut end = 0;
+    items.chunk_by(move |item, next| {
+        end = range(item).end.max(end);
+        range(next).start < end
+    })
 }
 
 /// For each node of a class, how many of the same class lead to it, counted 64 at a time.

@@ -2,6 +2,7 @@
 
 mod content;
 mod equals;
+mod search;
 
 pub use content::{Candidates, Content, ContentIndex, Role, fit};
 

@@ -48,7 +48,10 @@ fn every_order(count: u32, edges: &[(u32, u32)], start: &mut Vec<u32>, orders: &
     }
 }
 
-fn random_case(random: &mut Rng) -> (Vec<Work>, Vec<(u32, u32)>, Vec<Vec<u32>>) {
+type Edges = Vec<(u32, u32)>;
+
+/// Nodes, edges, and every order of the nodes.
+fn random_case(random: &mut Rng) -> (Vec<Work>, Edges, Vec<Vec<u32>>) {
     let count = random.u32(2..8);
     let mut ids: Vec<_> = (0..count).collect();
     random.shuffle(&mut ids);

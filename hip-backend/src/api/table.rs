@@ -1,5 +1,5 @@
 //! Everything that exists once for each function, made from the generated table.
-#![allow(nonstandard_style, clippy::too_many_arguments)]
+#![allow(nonstandard_style, clippy::too_many_arguments, clippy::enum_variant_names)]
 
 use super::call::Call;
 use super::route::route;

@@ -68,8 +68,8 @@ impl Content {
             _ => Kind::OTHER,
         };
         let known = match kind {
-            // SAFETY: the parameters are the node's own.
             Kind::KERNEL => {
+                // SAFETY: the parameters are the node's own.
                 hip.kernel_parameters(node).map(|own| unsafe { Self::of_kernel_node(scope, &own) })
             }
             Kind::COPY | Kind::FILL => transfer.map(Self::from),

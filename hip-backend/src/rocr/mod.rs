@@ -65,8 +65,8 @@ unsafe extern "C" fn OnLoad(
     _: u64,
     _: *const *const c_char,
 ) -> bool {
-    // SAFETY: ROCr passes its table.
     let attach = || {
+        // SAFETY: ROCr passes its table.
         unsafe { attach(api) }.inspect_err(|reason| {
             let sentence = format!("Dispatches are not traced: {reason}.");
             if LOG.notice(&sentence) {

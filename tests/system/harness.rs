@@ -1,0 +1,206 @@
+//! Builds the product and the test programs, and runs them in a folder of their own.
+
+use crate::truth::{self, Ran};
+use graph_model::{Dispatch, Launch, Process, Sink, Trace};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use tempfile::TempDir;
+use xtask::packages::{self, HIP_6_1, RUNTIMES};
+use xtask::{compile, workspace};
+
+static READY: LazyLock<()> = LazyLock::new(|| {
+    packages::install(&[RUNTIMES, &[&HIP_6_1]].concat()).unwrap();
+    workspace::build().unwrap();
+});
+
+pub fn built(name: &str) -> PathBuf {
+    LazyLock::force(&READY);
+    workspace::built(name)
+}
+
+pub fn source(name: &str) -> PathBuf {
+    let example = workspace::root().join("examples").join(name);
+    if example.exists() { example } else { workspace::root().join("tests/programs").join(name) }
+}
+
+/// Runs `make` once for each name.
+pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
+    static MADE: LazyLock<Mutex<HashMap<String, Arc<OnceLock<PathBuf>>>>> =
+        LazyLock::new(Mutex::default);
+    LazyLock::force(&READY);
+    let slot = MADE.lock().unwrap().entry(name.into()).or_default().clone();
+    slot.get_or_init(make).clone()
+}
+
+/// The compiled form of a `.hip` or a SYCL `.cpp` file.
+pub fn program(file: &str) -> PathBuf {
+    made_once(file, || match file.rsplit_once('.').unwrap() {
+        (name, "hip") => compile::hip(&source(file), name, "gfx90a", &[]).unwrap(),
+        (name, _) => compile::sycl(&source(file), name).unwrap(),
+    })
+}
+
+/// The number of the only line in a program that holds `text`.
+pub fn line_of(file: &str, text: &str) -> usize {
+    let code = std::fs::read_to_string(source(file)).unwrap();
+    let lines: Vec<_> = (1..).zip(code.lines()).filter(|(_, line)| line.contains(text)).collect();
+    assert_eq!(lines.len(), 1, "{text} in {file}");
+    lines[0].0
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert!(self.status.success(), "{}\n{}\n{}", self.status, self.stdout, self.stderr);
+        self
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+pub struct Lab {
+    folder: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+/// Everything in a trace of one process.
+pub struct Events {
+    pub launches: Vec<Launch>,
+    pub plain: Vec<Dispatch>,
+}
+
+#[derive(Default)]
+struct Keeper(Vec<Launch>, Vec<Dispatch>);
+
+impl Sink for Keeper {
+    fn launch(&mut self, _: &Process, launch: &Launch) -> std::io::Result<()> {
+        self.0.push(launch.clone());
+        Ok(())
+    }
+
+    fn dispatch(&mut self, _: &Process, dispatch: &Dispatch) -> std::io::Result<()> {
+        self.1.push(dispatch.clone());
+        Ok(())
+    }
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
+    }
+
+    /// Takes `NAME=value` words.
+    pub fn with(mut self, variables: &str) -> Self {
+        let pairs = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+        self.variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    pub fn on_hip_6_1(mut self) -> Self {
+        let search_path = std::env::join_paths([built(""), HIP_6_1.path("lib")]).unwrap();
+        self.variables.push(("LD_LIBRARY_PATH".into(), search_path.into_string().unwrap()));
+        self
+    }
+
+    pub fn path(&self, inside: &str) -> PathBuf {
+        self.folder.path().join(inside)
+    }
+
+    pub fn read(&self, inside: &str) -> String {
+        std::fs::read_to_string(self.path(inside))
+            .unwrap_or_else(|error| panic!("{inside}: {error}"))
+    }
+
+    /// Runs in this folder, on the simulator, and is killed if it hangs.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = workspace::on_simulator("timeout");
+        command
+            .args(["--foreground", "--signal=KILL", "120"])
+            .arg(program)
+            .current_dir(self.path(""));
+        command.env("SIM_GPU_RECORD", self.path("ran.jsonl")).env_remove("DAGPROF_OUTPUT");
+        command.envs([compile::opencl_cpu_device()]).env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu");
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    /// Arguments are words, here and below.
+    pub fn untraced(&self, program: &Path, arguments: &str) -> Finished {
+        Finished::of(
+            self.command(program)
+                .args(arguments.split_whitespace())
+                .env("SIM_GPU_RECORD", self.path("untraced.jsonl")),
+        )
+    }
+
+    pub fn dagprof(&self, arguments: &str) -> Finished {
+        Finished::of(self.command(built("dagprof")).args(arguments.split_whitespace()))
+    }
+
+    pub fn trace_with(&self, flags: &str, program: &Path, arguments: &str) -> Finished {
+        let mut command = self.command(built("dagprof"));
+        Finished::of(
+            command
+                .args(flags.split_whitespace())
+                .arg("--")
+                .arg(program)
+                .args(arguments.split_whitespace()),
+        )
+    }
+
+    pub fn trace(&self, file: &str, arguments: &str) -> Finished {
+        self.trace_with("", &program(file), arguments)
+    }
+
+    pub fn text(&self) -> String {
+        self.dagprof("report dagprof-trace").succeeded().stdout
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.dagprof("report dagprof-trace --format json").succeeded().stdout)
+            .unwrap()
+    }
+
+    pub fn events(&self) -> Events {
+        let trace = Trace::open(&self.path("dagprof-trace")).unwrap();
+        let [logs] = &trace.processes[..] else { panic!("{} processes", trace.processes.len()) };
+        let mut keeper = Keeper::default();
+        logs.read(&mut keeper).unwrap();
+        keeper.0.sort_by_key(|launch| launch.caller.call);
+        Events { launches: keeper.0, plain: keeper.1 }
+    }
+
+    /// The simulator's record of the traced run.
+    pub fn ran(&self) -> Vec<Ran> {
+        truth::parse(&self.read("ran.jsonl"))
+    }
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
+}
+
+/// One field of each object in a list.
+pub fn each(objects: &Value, field: &str) -> Value {
+    list(objects).iter().map(|object| object[field].clone()).collect()
+}
