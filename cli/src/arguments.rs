@@ -1,18 +1,16 @@
-//! The command line.
+//! The command line. Tracing flags have rocprofv3's spellings.
 
-use clap::{Args, Parser, ValueEnum};
+use clap::builder::BoolishValueParser;
+use clap::{Arg, Args, Parser, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use trace_log::{DEFAULT_OUTPUT, OUTPUT_VARIABLE};
 
-/// Traces the graphs and GPU dispatches of a HIP or SYCL program, and prints a summary
+/// Traces the graphs and GPU dispatches of a HIP or SYCL program, and prints a summary.
+/// With rocprofv3's tracing flags, it writes rocprofv3's files
 #[derive(Parser)]
-#[command(
-    version,
-    args_conflicts_with_subcommands = true,
-    subcommand_negates_reqs = true,
-    arg_required_else_help = true
-)]
+#[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(arg_required_else_help = true, args_override_self = true, mut_args = take_optional_truth)]
 pub struct Arguments {
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
@@ -20,20 +18,207 @@ pub struct Arguments {
     pub trace: Trace,
 }
 
+/// A switch is on if it stands alone. As in rocprofv3, `false` may follow it.
+fn take_optional_truth(argument: Arg) -> Arg {
+    if argument.get_value_parser().type_id() != std::any::TypeId::of::<bool>() {
+        return argument;
+    }
+    let parsed = argument
+        .value_parser(BoolishValueParser::new())
+        .value_name("BOOL")
+        .hide_possible_values(true);
+    parsed.num_args(0..=1).default_missing_value("true")
+}
+
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
     /// Show the graphs in a trace
     Report(Report),
+    /// Write a trace in rocprofv3's formats, or for Perfetto
+    #[command(mut_args = take_optional_truth)]
+    Convert(Convert),
 }
 
 #[derive(Args)]
 pub struct Trace {
-    /// The folder for the trace
-    #[arg(short = 'd', long, value_name = "DIR", env = OUTPUT_VARIABLE, default_value = DEFAULT_OUTPUT)]
-    pub output_directory: PathBuf,
+    /// Read flags from a JSON or YAML file, and run the program once for each of its jobs
+    #[arg(short, long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    pub domains: Domains,
+    /// Collect only for DURATION after each DELAY; 0 repeats is without end
+    #[arg(short = 'P', long, num_args = 1.., value_name = "DELAY:DURATION:REPEATS", value_parser = Period::parse)]
+    #[arg(help_heading = "Running")]
+    pub collection_period: Vec<Period>,
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Unit::Sec, value_name = "UNIT")]
+    #[arg(help_heading = "Running")]
+    pub collection_period_unit: Unit,
+    /// Load these libraries into the program, before dagprof's
+    #[arg(long, num_args = 0.., value_name = "LIBRARY", env = "ROCPROF_PRELOAD", value_delimiter = ':')]
+    #[arg(help_heading = "Running")]
+    pub preload: Vec<OsString>,
+    /// `warning` and below say only what is wrong; `env` also lists the variables that dagprof sets
+    #[arg(long, value_enum, ignore_case = true, default_value_t = LogLevel::Info, value_name = "LEVEL")]
+    #[arg(help_heading = "Running")]
+    pub log_level: LogLevel,
+    #[command(flatten)]
+    pub needless: Needless,
     /// The program to trace, and its arguments
-    #[arg(required = true, last = true, value_name = "PROGRAM")]
+    #[arg(required = true, last = true, value_name = "PROGRAM", help_heading = "Running")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What to export")]
+pub struct Domains {
+    /// Everything below
+    #[arg(short, long)]
+    pub sys_trace: Option<bool>,
+    /// The same as --sys-trace
+    #[arg(short, long)]
+    pub runtime_trace: Option<bool>,
+    /// HIP calls and graph launches
+    #[arg(long)]
+    pub hip_trace: Option<bool>,
+    /// HIP calls
+    #[arg(long)]
+    pub hip_runtime_trace: Option<bool>,
+    /// Graph launches
+    #[arg(long)]
+    pub hip_graph_trace: Option<bool>,
+    /// Kernel dispatches
+    #[arg(long)]
+    pub kernel_trace: Option<bool>,
+    /// Copies on the DMA engines
+    #[arg(long)]
+    pub memory_copy_trace: Option<bool>,
+    /// Allocations and releases
+    #[arg(long)]
+    pub memory_allocation_trace: Option<bool>,
+    /// ROCTx marks and ranges
+    #[arg(long)]
+    pub marker_trace: Option<bool>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The folder for the output. It may hold keys such as %rank%
+    #[arg(short = 'd', long, value_name = "DIR", env = "ROCPROF_OUTPUT_PATH")]
+    pub output_directory: Option<OsString>,
+    /// The start of each file's name [default: %hostname%/%pid%]
+    #[arg(short, long, value_name = "NAME", env = "ROCPROF_OUTPUT_FILE_NAME")]
+    pub output_file: Option<OsString>,
+    /// [default: rocpd]
+    #[arg(short = 'f', long, num_args = 1.., value_delimiter = ',', value_enum, ignore_case = true, value_name = "FORMAT")]
+    pub output_format: Vec<OutputFormat>,
+    /// Add statistics by name to CSV and JSON
+    #[arg(long)]
+    pub stats: Option<bool>,
+    /// Print those statistics
+    #[arg(short = 'S', long)]
+    pub summary: Option<bool>,
+    /// The same, in one table for each kind of row
+    #[arg(short = 'D', long)]
+    pub summary_per_domain: Option<bool>,
+    #[arg(short = 'u', long, value_enum, ignore_case = true, default_value_t = Unit::Nsec, value_name = "UNIT")]
+    pub summary_units: Unit,
+    /// `stderr`, `stdout`, or the end of a file's name
+    #[arg(long, default_value = "stderr", value_name = "NAME")]
+    pub summary_output_file: String,
+    /// Leave kernel names mangled
+    #[arg(short = 'M', long)]
+    pub mangled_kernels: Option<bool>,
+    /// Leave out namespaces, template arguments and parameters
+    #[arg(short = 'T', long)]
+    pub truncate_kernels: Option<bool>,
+    /// Name a kernel after the ROCTx range around it
+    #[arg(long)]
+    pub kernel_rename: Option<bool>,
+}
+
+/// Flags that tune what dagprof does not have: it preloads no ROCTx library, installs no signal
+/// handler, and writes Perfetto's file without a buffer.
+#[derive(Args)]
+pub struct Needless {
+    #[arg(long, hide = true)]
+    suppress_marker_preload: Option<bool>,
+    #[arg(long, hide = true)]
+    disable_signal_handlers: Option<bool>,
+    #[arg(long, hide = true, aliases = ["perfetto-buffer-fill-policy", "perfetto-shmem-size-hint"])]
+    perfetto_buffer_size: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OutputFormat {
+    Csv,
+    Json,
+    Rocpd,
+    Pftrace,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
+pub enum LogLevel {
+    Fatal,
+    Error,
+    Warning,
+    Info,
+    Trace,
+    Config,
+    Env,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Unit {
+    Hour,
+    Min,
+    Sec,
+    Msec,
+    Usec,
+    Nsec,
+}
+
+impl Unit {
+    pub fn ns(self) -> f64 {
+        match self {
+            Self::Hour => 3600e9,
+            Self::Min => 60e9,
+            Self::Sec => 1e9,
+            Self::Msec => 1e6,
+            Self::Usec => 1e3,
+            Self::Nsec => 1.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Period {
+    pub delay: f64,
+    pub duration: f64,
+    pub repeats: u64,
+}
+
+impl Period {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let time = |part: &str| {
+            part.trim().parse().ok().filter(|time: &f64| time.is_finite() && *time >= 0.0)
+        };
+        let period = || {
+            let [delay, duration, repeats] = Vec::from_iter(text.split(':'))[..] else {
+                return None;
+            };
+            Some(Self {
+                delay: time(delay)?,
+                duration: time(duration).filter(|&time| time > 0.0)?,
+                repeats: repeats.trim().parse().ok()?,
+            })
+        };
+        period().ok_or(
+            "expected a delay, a duration above 0 and a whole number of repeats, as in 10:5:3",
+        )
+    }
 }
 
 #[derive(Args)]
@@ -52,4 +237,13 @@ pub struct Report {
 pub enum ReportFormat {
     Text,
     Json,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    /// The folder that holds the trace. The output goes there too, unless -d names another
+    #[arg(value_name = "DIR", env = OUTPUT_VARIABLE, default_value = DEFAULT_OUTPUT)]
+    pub trace: PathBuf,
+    #[command(flatten)]
+    pub output: Output,
 }

@@ -3,25 +3,27 @@
 mod arguments;
 mod child;
 mod collectors;
+mod exporting;
+mod jobs;
+mod keys;
 mod output;
+mod refusals;
 mod reporting;
+mod statistics;
 mod tracing;
 
+use anyhow::Result;
 use arguments::{Arguments, Subcommand};
 use clap::Parser;
+use std::io;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    let result = match arguments.subcommand {
-        Some(Subcommand::Report(report)) => reporting::run(&report).map(|()| ExitCode::SUCCESS),
-        None => tracing::run(&arguments.trace),
-    };
-    result.unwrap_or_else(|error| {
+    run().unwrap_or_else(|error| {
         // As when the output goes to `head`.
         if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
         {
             return ExitCode::SUCCESS;
         }
@@ -30,4 +32,19 @@ fn main() -> ExitCode {
             .downcast_ref::<child::CannotRun>()
             .map_or(ExitCode::FAILURE, child::CannotRun::exit_code)
     })
+}
+
+fn run() -> Result<ExitCode> {
+    let words = refusals::refuse(std::env::args_os().collect())?;
+    let Arguments { subcommand, trace } = Arguments::parse_from(&words);
+    match (subcommand, &trace.input) {
+        (Some(Subcommand::Report(report)), _) => {
+            reporting::run(&report).map(|()| ExitCode::SUCCESS)
+        }
+        (Some(Subcommand::Convert(convert)), _) => {
+            exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
+        }
+        (None, Some(input)) => tracing::run(&jobs::read(input, &words)?),
+        (None, None) => tracing::run(&[trace]),
+    }
 }

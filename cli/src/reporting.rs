@@ -10,7 +10,7 @@ use std::io::{self, BufWriter, Write};
 pub fn read(trace: &Trace) -> Result<Report> {
     let processes =
         trace.processes.iter().map(|logs| logs.read(&mut ())).collect::<Result<_, _>>()?;
-    Ok(Report { processes, unreadable: trace.unreadable.iter().map(ToString::to_string).collect() })
+    Ok(Report { processes, ..Report::for_trace(trace) })
 }
 
 pub fn run(arguments: &arguments::Report) -> Result<()> {

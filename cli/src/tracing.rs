@@ -1,62 +1,216 @@
 //! `dagprof -- PROGRAM`.
 
+use crate::arguments::{self, LogLevel};
+use crate::exporting::{self, Job};
 use crate::output::{say, shell_word, show};
-use crate::{arguments, child, collectors, reporting};
-use anyhow::{Context, Result};
-use graph_model::Trace;
+use crate::{child, collectors, keys, reporting};
+use anyhow::{Context, Result, ensure};
+use export::Domain;
+use graph_model::{Origin, Trace};
 use report::Detail;
-use std::fs;
-use std::path::Path;
-use std::process::{Command, ExitCode};
-use trace_log::{OUTPUT_VARIABLE, RUN_VARIABLE};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
+use trace_log::{
+    DEFAULT_OUTPUT, EXTRAS_VARIABLE, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE, Rank,
+};
 
-pub fn run(arguments: &arguments::Trace) -> Result<ExitCode> {
-    let folder = &arguments.output_directory;
-    let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]);
-    collectors::load_into(&mut command)?;
+/// What every trace holds, and so what is exported if no flag says.
+const DEFAULT_DOMAINS: [Domain; 4] =
+    [Domain::Kernels, Domain::Copies, Domain::Launches, Domain::Markers];
 
-    let is_new_folder = !folder.exists();
-    let writable = fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempfile_in(folder))
-        .and_then(|_| std::path::absolute(folder));
-    let run = fastrand::u64(1..);
-    command.env(
-        OUTPUT_VARIABLE,
-        writable.with_context(|| format!("cannot write to {}", folder.display()))?,
-    );
-    command.env(RUN_VARIABLE, run.to_string());
-
-    let status = child::run(&mut command);
-    // From here on the program's status is what counts, whatever happens to the summary.
-    if status.is_ok()
-        && let Err(error) = summarise(folder, run)
-    {
-        say(format_args!("{error:#}"));
-    }
-    if is_new_folder {
-        // Succeeds only if nothing was written.
-        let _ = fs::remove_dir(folder);
-    }
-    Ok(child::end_like(status?))
+/// One run of the program, checked and ready to start.
+struct Run<'a> {
+    arguments: &'a arguments::Trace,
+    command: Command,
+    id: u64,
+    log_folder: PathBuf,
+    /// Those made for this run, innermost first.
+    new_folders: Vec<PathBuf>,
+    subfolder: PathBuf,
 }
 
-/// The folder may also hold earlier runs, and other ranks.
-fn summarise(folder: &Path, run: u64) -> Result<()> {
-    let mut trace = match Trace::open(folder) {
-        Err(graph_model::Error::NoTrace { .. }) => {
-            Trace { processes: Vec::new(), unreadable: Vec::new() }
+/// Runs the program once for each set of arguments. The last status that is a failure counts.
+pub fn run(passes: &[arguments::Trace]) -> Result<ExitCode> {
+    let subfolder =
+        |number| if passes.len() > 1 { format!("pass_{number}").into() } else { PathBuf::new() };
+    let runs: Vec<_> = (1..)
+        .zip(passes)
+        .map(|(number, pass)| Run::prepare(pass, subfolder(number)))
+        .collect::<Result<_>>()?;
+    let mut outcome = ExitStatus::default();
+    for mut run in runs {
+        let status = run.perform()?;
+        outcome = if status.success() { outcome } else { status };
+        if status.code().is_none() {
+            break;
         }
-        trace => trace?,
-    };
-    trace.processes.retain(|process| process.origin().run == run);
-    if trace.processes.is_empty() {
-        say("nothing was traced: the program did not use HIP, ROCr or SYCL");
-        return Ok(());
     }
-    let mut summary = b"\n".to_vec();
-    report::write_text(&reporting::read(&trace)?, Detail::Summary, &mut summary)?;
-    show(&summary);
-    say(format_args!("for the whole report: dagprof report {}", shell_word(folder)));
-    Ok(())
+    Ok(child::end_like(outcome))
+}
+
+impl<'a> Run<'a> {
+    fn prepare(arguments: &'a arguments::Trace, subfolder: PathBuf) -> Result<Self> {
+        let words = arguments.command.iter().map(|word| word.to_string_lossy().into()).collect();
+        let origin = Origin {
+            command: words,
+            parent_pid: std::process::id(),
+            ..Origin::of_this_process("")
+        };
+        keys::expand(arguments.output.name(), &origin)?;
+        let named = arguments
+            .output
+            .output_directory
+            .as_ref()
+            .map(|pattern| keys::known_start(pattern, &origin))
+            .transpose()?;
+        let candidates = [named, env::var_os(OUTPUT_VARIABLE).map(Into::into)];
+        let folder = candidates
+            .into_iter()
+            .flatten()
+            .find(|folder| folder != Path::new(""))
+            .unwrap_or(DEFAULT_OUTPUT.into());
+
+        let mut command = Command::new(&arguments.command[0]);
+        command.args(&arguments.command[1..]);
+        let log_folder = folder.join(&subfolder).components().collect();
+        let mut run = Self {
+            arguments,
+            command,
+            id: fastrand::u64(1..),
+            log_folder,
+            new_folders: Vec::new(),
+            subfolder,
+        };
+        run.set_variables()?;
+        run.make_writable(&run.log_folder.clone())?;
+        Ok(run)
+    }
+
+    fn make_writable(&mut self, folder: &Path) -> Result<()> {
+        self.new_folders
+            .extend(folder.ancestors().take_while(|folder| !folder.exists()).map(Into::into));
+        let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        probe.map(drop).with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
+    fn set_variables(&mut self) -> Result<()> {
+        let (arguments, command) = (self.arguments, &mut self.command);
+        for library in arguments.preload.iter().filter(|library| !library.is_empty()).map(Path::new)
+        {
+            // A bare name is for the loader to find, unless it is here.
+            if library.exists() {
+                collectors::preload(command, &std::path::absolute(library)?);
+            } else {
+                ensure!(
+                    library.components().count() == 1,
+                    "cannot preload {}: there is no such file",
+                    library.display()
+                );
+                collectors::preload(command, library);
+            }
+        }
+        collectors::load_into(command)?;
+        command
+            .env(OUTPUT_VARIABLE, std::path::absolute(&self.log_folder)?)
+            .env(RUN_VARIABLE, self.id.to_string());
+
+        if let Some(domains) = arguments.domains.chosen() {
+            let extras = [(Domain::Calls, "calls"), (Domain::Allocations, "allocations")];
+            let extras: Vec<_> = extras
+                .iter()
+                .filter(|(domain, _)| domains.contains(domain))
+                .map(|&(_, name)| name)
+                .collect();
+            command.env(EXTRAS_VARIABLE, extras.join(","));
+        }
+        let ns = |time: f64| (time * arguments.collection_period_unit.ns()) as u64;
+        let periods: Vec<_> = arguments
+            .collection_period
+            .iter()
+            .map(|it| format!("{}:{}:{}", ns(it.delay), ns(it.duration), it.repeats))
+            .collect();
+        if !periods.is_empty() {
+            command.env(PERIODS_VARIABLE, periods.join(","));
+        }
+        Ok(())
+    }
+
+    fn perform(&mut self) -> Result<ExitStatus> {
+        if self.arguments.log_level > LogLevel::Info {
+            for (name, value) in self.command.get_envs() {
+                say(format_args!(
+                    "{}={}",
+                    name.display(),
+                    shell_word(value.unwrap_or_default().as_ref())
+                ));
+            }
+        }
+        let status = child::run(&mut self.command)?;
+        // From here on the program's status is what counts, whatever happens to the output.
+        if let Err(error) = self.conclude() {
+            say(format_args!("{error:#}; the trace is still in {}", self.log_folder.display()));
+        }
+        Ok(status)
+    }
+
+    /// The folder may also hold earlier runs, and other ranks.
+    fn conclude(&self) -> Result<()> {
+        let mut trace = match Trace::open(&self.log_folder) {
+            Err(graph_model::Error::NoTrace { .. }) => {
+                Trace { processes: Vec::new(), unreadable: Vec::new() }
+            }
+            trace => trace?,
+        };
+        trace.processes.retain(|process| process.origin().run == self.id);
+        if trace.processes.is_empty() {
+            say("nothing was traced: the program did not use HIP, ROCr or SYCL");
+            return Ok(());
+        }
+        let (output, is_talkative) =
+            (&self.arguments.output, self.arguments.log_level >= LogLevel::Info);
+        let domains = self
+            .arguments
+            .domains
+            .chosen()
+            .or_else(|| output.asks_for_anything().then(|| DEFAULT_DOMAINS.into()));
+        let mut text = Vec::new();
+        let report = if let Some(domains) = domains {
+            let is_one_of_many =
+                Rank::of_this_process().is_some_and(|rank| rank.job_size != Some(1));
+            let job = Job {
+                output,
+                domains,
+                default_folder: ".".as_ref(),
+                subfolder: &self.subfolder,
+                is_one_of_many,
+            };
+            let (report, files) = job.run(&trace)?;
+            exporting::announce(if is_talkative { &files } else { &[] });
+            text.extend(report.completeness().bytes());
+            report
+        } else {
+            let report = reporting::read(&trace)?;
+            text.push(b'\n');
+            report::write_text(&report, Detail::Summary, &mut text)?;
+            report
+        };
+        if is_talkative {
+            show(&text);
+            say(format_args!(
+                "for the whole report: dagprof report {}",
+                shell_word(&self.log_folder)
+            ));
+        } else if !report.is_whole() {
+            show(report.completeness().as_bytes());
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Run<'_> {
+    /// Removing a folder succeeds only if nothing was written to it.
+    fn drop(&mut self) {
+        let _ = self.new_folders.iter().try_for_each(fs::remove_dir);
+    }
 }

@@ -74,6 +74,15 @@ impl Blit {
         Self { destination: Region::linear(start), source, size: [end.wrapping_sub(start), 1, 1] }
     }
 
+    /// Where a fill starts. Some forms in ROCm 7 do not say plainly where it ends.
+    pub fn start_of_fill(kernel: &Kernel, kernarg: &[u8]) -> Option<u64> {
+        let first = kernel
+            .arguments
+            .first()
+            .filter(|_| kernel.name.strip_prefix(PREFIX) == Some("fillBufferUnAligned"))?;
+        Some(u64::from_le_bytes(*kernarg.get(first.offset as usize..)?.first_chunk()?))
+    }
+
     /// What a dispatch of `kernel` with this argument segment does, if its form is a known one.
     pub fn decode(kernel: &Kernel, kernarg: &[u8]) -> Option<Self> {
         let element = |index: usize, lane: usize| {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
-use trace_log::record::{Body, Notice, Text};
+use trace_log::record::{Body, Host, Notice, Text};
 use trace_log::{DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now};
 
 /// A library has one, in a `static`.
@@ -139,11 +139,25 @@ impl Log {
         let (texts, notices, stacks) = Default::default();
         let open = Box::new(Open { writer, texts, notices, stacks });
         self.open.store(Box::into_raw(open), Ordering::Release);
+        self.write(&Host { time: now() }, &describe_host());
         if OPENED.set(self).is_ok() {
             // SAFETY: the library is never unloaded, so the handler stays valid.
             unsafe { libc::pthread_atfork(None, None, Some(leave_parents_log)) };
         }
     }
+}
+
+fn describe_host() -> Vec<u8> {
+    // SAFETY: zeros are a valid value, which the call replaces with C strings.
+    let mut lines = unsafe {
+        let mut system = std::mem::zeroed();
+        libc::uname(&mut system);
+        let fields =
+            [system.sysname, system.release, system.version, system.machine, system.domainname];
+        fields.map(|field| [crate::c_bytes(field.as_ptr()), b"\n"].concat()).concat()
+    };
+    lines.extend(std::fs::read("/etc/machine-id").unwrap_or_default());
+    lines
 }
 
 extern "C" fn leave_parents_log() {

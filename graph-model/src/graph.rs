@@ -193,6 +193,35 @@ impl Graph {
         }
     }
 
+    /// For each node, the nearest nodes before it that put work on the GPU.
+    pub fn work_before(&self) -> Vec<Vec<u32>> {
+        let mut nearest = vec![Vec::new(); self.order.before.len()];
+        let is_work = |vertex: u32| {
+            self.nodes.get(vertex as usize).is_some_and(|node| node.work_id.is_some())
+        };
+        for &vertex in self.order.sorted.iter().flatten() {
+            let mut own = Vec::new();
+            for &from in &self.order.before[vertex as usize] {
+                if is_work(from) { own.push(from) } else { own.extend(&nearest[from as usize]) }
+            }
+            own.sort_unstable();
+            own.dedup();
+            nearest[vertex as usize] = own;
+        }
+        nearest.truncate(self.nodes.len());
+        nearest
+    }
+
+    /// The nodes, each after all that it depends on.
+    pub fn nodes_in_order(&self) -> impl Iterator<Item = u32> {
+        self.order
+            .sorted
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|&vertex| (vertex as usize) < self.nodes.len())
+    }
+
     /// The nodes on the longest path by median times. `None` while a kernel that ran has no time
     /// of its own, since any path would then be a guess.
     pub fn critical_path(&self) -> Option<Vec<u32>> {

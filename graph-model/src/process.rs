@@ -5,6 +5,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
+pub struct Host {
+    pub system: String,
+    pub release: String,
+    pub version: String,
+    pub hardware: String,
+    pub domain: String,
+    pub machine_id: String,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Agent {
     pub is_gpu: bool,
     /// The driver's number for it.
@@ -21,20 +31,25 @@ pub struct Agent {
     pub files: BTreeMap<Text, String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CodeObject {
     pub agent: u16,
     pub uri: Text,
     pub load_base: u64,
     pub load_size: u64,
     pub load_delta: i64,
+    /// Where it was loaded from.
+    pub memory_base: u64,
+    pub memory_size: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub symbol: Text,
     pub code_object: u32,
+    /// Of its descriptor, from which its code is `entry_offset` away.
     pub address: u64,
+    pub entry_offset: i64,
     pub kernarg_size: u32,
     pub kernarg_alignment: u32,
     pub group_segment_size: u32,
@@ -56,6 +71,7 @@ pub struct PlainWork {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub origin: Origin,
+    pub host: Host,
     pub state: WriterState,
     /// From its first log's creation to its last record.
     pub span: Span,

@@ -1,7 +1,7 @@
 //! Plays a process's records, and passes each to the runtime that it is about.
 
 use crate::source::{Module, Symbolizer};
-use crate::{Error, Frame, Losses, Process, Sink, Span, Text, WriterState, hip, sycl};
+use crate::{Error, Frame, Host, Losses, Process, Sink, Span, Text, WriterState, hip, sycl};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use trace_log::{Entry, LogReader, Merge, Record, record};
@@ -75,6 +75,7 @@ impl<'a> Reader<'a> {
             state: logs.iter().map(|log| log.state).max().unwrap_or(WriterState::Died),
             span: Span { start: origin.started, end: origin.started },
             origin,
+            host: Host::default(),
             agents: Default::default(),
             code_objects: Default::default(),
             kernels: Default::default(),
@@ -120,6 +121,14 @@ impl<'a> Reader<'a> {
             ),
             Record::Notice(_) => {
                 shared.process.notices.push(String::from_utf8_lossy(entry.tail).into())
+            }
+            Record::Host(_) => {
+                let text = String::from_utf8_lossy(entry.tail);
+                let mut lines = text.lines().map(String::from);
+                let [system, release, version, hardware, domain, machine_id] =
+                    std::array::from_fn(|_| lines.next().unwrap_or_default());
+                shared.process.host =
+                    Host { system, release, version, hardware, domain, machine_id };
             }
             Record::Stack(stack) => drop(
                 shared

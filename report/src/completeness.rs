@@ -1,13 +1,12 @@
 //! Says whether the trace is whole, and if not, what is missing.
 
 use crate::text::Detail;
-use crate::words::{counted, id_list, list, shortened};
+use crate::words::{counted, id_list, list, printable, shortened};
 use crate::{Numbered, Report};
 use graph_model::{Process, WriterState};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// One line for a whole trace. Each flaw adds another.
-pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
+pub fn flaws(report: &Report, detail: Detail) -> Vec<String> {
     let mut flaws: Vec<_> = report
         .graphs()
         .filter_map(|graph| missing_nodes(graph, detail))
@@ -15,10 +14,14 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
         .collect();
     flaws.extend(report.processes.iter().flat_map(flaws_of));
     flaws.extend(report.unreadable.iter().map(|cause| format!("A log was left out: {cause}.")));
-    let is_whole = flaws.is_empty() && report.counts().is_none_or(|counts| counts.lost() == 0);
-    let verdict = if is_whole { "Complete" } else { "Incomplete" };
+    flaws
+}
+
+/// One line for a whole trace. Each flaw adds another.
+pub fn lines(report: &Report, detail: Detail) -> String {
+    let verdict = if report.is_whole() { "Complete" } else { "Incomplete" };
     let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
-    sentences.extend(flaws);
+    sentences.extend(flaws(report, detail));
     let changed: BTreeSet<_> =
         report.processes.iter().flat_map(|process| &process.changed_files).collect();
     sentences.extend(
@@ -26,7 +29,7 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
             .iter()
             .map(|path| format!("{path} has changed or is gone, so its source lines are unknown.")),
     );
-    sentences
+    sentences.iter().map(|sentence| printable(sentence) + "\n").collect()
 }
 
 fn headline(report: &Report) -> String {

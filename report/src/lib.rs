@@ -11,7 +11,7 @@ pub use json::write_json;
 pub use table::{Align, Table};
 pub use text::{Detail, write_text};
 
-use graph_model::{Counts, Graph, Process};
+use graph_model::{Counts, Graph, Process, Trace};
 
 /// Everything that was read from one folder.
 #[derive(Default)]
@@ -32,6 +32,24 @@ struct Numbered<'a> {
 }
 
 impl Report {
+    /// With no process in it yet.
+    pub fn for_trace(trace: &Trace) -> Self {
+        Self {
+            processes: Vec::new(),
+            unreadable: trace.unreadable.iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        completeness::flaws(self, Detail::Summary).is_empty()
+            && self.counts().is_none_or(|counts| counts.lost() == 0)
+    }
+
+    /// The lines that end the summary.
+    pub fn completeness(&self) -> String {
+        completeness::lines(self, Detail::Summary)
+    }
+
     fn graphs(&self) -> impl Iterator<Item = Numbered<'_>> {
         let indexed = self
             .processes

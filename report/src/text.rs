@@ -57,9 +57,7 @@ pub fn write_text(report: &Report, detail: Detail, out: &mut dyn Write) -> io::R
         }
         write_plain_work(process, detail, out)?;
     }
-    completeness::sentences(report, detail)
-        .iter()
-        .try_for_each(|sentence| writeln!(out, "{}", printable(sentence)))
+    write!(out, "{}", completeness::lines(report, detail))
 }
 
 fn write_graph(

@@ -7,12 +7,23 @@
 #include <string>
 #include <vector>
 
+// ROCTx is not packaged with the runtime. roctx.hip stands in for it.
+extern "C" {
+void roctxMarkA(const char *text);
+int roctxRangePushA(const char *name);
+int roctxRangePop();
+uint64_t roctxRangeStartA(const char *name);
+void roctxRangeStop(uint64_t handle);
+int roctxProfilerPause(uint64_t thread);
+int roctxProfilerResume(uint64_t thread);
+}
+
 #define CHECK(call) check(call, #call, __LINE__)
 
 inline void check(hipError_t status, const char *call, int line) {
   if (status == hipSuccess) return;
   fprintf(stderr, "line %d: %s: %s\n", line, call, hipGetErrorName(status));
-  exit(99);
+  _Exit(99);
 }
 
 // Tags with this bit have their completion held back.
@@ -34,9 +45,13 @@ inline void run_tagged(const TaggedArguments *arguments, SimDispatch *dispatch) 
   dispatch->hold_completion = (arguments->tag & held) != 0;
 }
 
-extern "C" void twin_tagged(const TaggedArguments *arguments, SimDispatch *dispatch) {
-  run_tagged(arguments, dispatch);
-}
+// The twin of a kernel with the same parameters as `tagged`.
+#define TWIN(kernel)                                                                               \
+  extern "C" void twin_##kernel(const TaggedArguments *arguments, SimDispatch *dispatch) {         \
+    run_tagged(arguments, dispatch);                                                               \
+  }
+
+TWIN(tagged)
 
 // The parameters of a kernel node. HIP copies what they point to.
 struct Tagged {

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use tempfile::TempDir;
-use xtask::packages::{self, HIP_6_1, RUNTIMES};
+use xtask::packages::{self, HIP_6_1, RUNTIMES, TEST_TOOLS};
 use xtask::{compile, workspace};
 
 static READY: LazyLock<()> = LazyLock::new(|| {
-    packages::install(&[RUNTIMES, &[&HIP_6_1]].concat()).unwrap();
+    packages::install(&[RUNTIMES, TEST_TOOLS].concat()).unwrap();
     workspace::build().unwrap();
 });
 
@@ -38,10 +38,23 @@ pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
 
 /// The compiled form of a `.hip` or a SYCL `.cpp` file.
 pub fn program(file: &str) -> PathBuf {
+    let hip = |name, extra: &[&str]| compile::hip(&source(file), name, "gfx90a", extra).unwrap();
     made_once(file, || match file.rsplit_once('.').unwrap() {
-        (name, "hip") => compile::hip(&source(file), name, "gfx90a", &[]).unwrap(),
+        ("markers", _) => {
+            hip("markers", &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
+        }
+        ("modules", _) => hip("modules", &["-lhiprtc"]),
+        ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
+        (name, "hip") => hip(name, &[]),
         (name, _) => compile::sycl(&source(file), name).unwrap(),
     })
+}
+
+/// A `.hip` file as a shared library, which needs HIP only if it calls it.
+pub fn library(file: &str, name: &str, extra: &[&str]) -> PathBuf {
+    let (name, flags) =
+        (format!("lib{name}.so"), [&["-shared", "-fPIC", "-Wl,--as-needed"], extra].concat());
+    made_once(&name, || compile::hip(&source(file), &name, "gfx90a", &flags).unwrap())
 }
 
 /// The number of the only line in a program that holds `text`.
@@ -135,7 +148,7 @@ impl Lab {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = workspace::on_simulator("timeout");
         command
-            .args(["--foreground", "--signal=KILL", "120"])
+            .args(["--foreground", "--signal=KILL", "90"])
             .arg(program)
             .current_dir(self.path(""));
         command.env("SIM_GPU_RECORD", self.path("ran.jsonl")).env_remove("DAGPROF_OUTPUT");

@@ -1,9 +1,17 @@
 //! Real programs under the real runtimes, with only the GPU simulated.
 
+mod callers;
 mod command;
+mod contract;
 mod endings;
+mod exported;
+mod flags;
 mod harness;
 mod hip_graphs;
+mod markers;
+mod perfetto;
+mod random_graphs;
 mod simulator;
 mod sycl_graphs;
+mod trace_processor;
 mod truth;

@@ -186,11 +186,14 @@ records! {
     /// A mark, or the start of a range. Tail: its text.
     8 Marker { time: u64, id: u64, kind: MarkerKind }
     9 RangeEnd { time: u64, id: u64 }
+    /// Tail: the system, release, version, hardware, domain and machine id, a line each.
+    10 Host { time: u64 }
 
     /// One of the driver's files about an agent. Tail: its content.
     14 AgentFile { time: u64, agent: u16, path: u32 }
     15 CodeObject {
         time: u64, id: u32, agent: u16, uri: u32, load_base: u64, load_size: u64, load_delta: i64,
+        memory_base: u64, memory_size: u64,
     }
     /// A CPU or GPU. Agents are numbered from 0.
     16 Agent {
@@ -199,7 +202,7 @@ records! {
         max_grid: [u32; 3],
     }
     17 Kernel {
-        time: u64, id: u32, name: u32, agent: u16, code_object: u32, address: u64,
+        time: u64, id: u32, name: u32, agent: u16, code_object: u32, address: u64, entry_offset: i64,
         kernarg_size: u32, kernarg_alignment: u32, group_segment_size: u32,
         private_segment_size: u32, sgprs: u32, vgprs: u32, accumulation_vgprs: u32,
     }

@@ -21,6 +21,7 @@ pub fn hip_flags(gpu: &str) -> Vec<OsString> {
         "-include__clang_hip_runtime_wrapper.h".into(),
         flag("-isystem", CLANG.path("lib/clang/19/include/cuda_wrappers")),
         flag("-isystem", HIP_HEADERS.path("")),
+        flag("-idirafter", HIP.path("include")),
         flag("-I", workspace::root().join("sim-gpu/include")),
         flag("--rocm-device-lib-path=", HIP.path("lib/amdgcn/bitcode")),
     ]);

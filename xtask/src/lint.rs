@@ -18,7 +18,7 @@ pub fn run() -> Result<()> {
         "warnings",
     ]))?;
 
-    eprintln!("Linting shell, Python and C++");
+    eprintln!("Linting shell, Python, JavaScript and C++");
     let tool = |path: PathBuf| {
         let mut command = Command::new(path);
         command.current_dir(workspace::root());
@@ -36,6 +36,12 @@ pub fn run() -> Result<()> {
         "--cache-dir=/dev/null",
         "xtask/install_micromamba.py",
     ]))?;
+
+    xtask::run(
+        tool(LINTERS.path("bin/biome"))
+            .args(["ci", "--error-on-warnings", "--indent-style=space", "--line-width=100"])
+            .args(sources("js")?),
+    )?;
 
     let (hip, sycl) = (sources("hip")?, sources("cpp")?);
     xtask::run(

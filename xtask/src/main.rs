@@ -9,7 +9,7 @@ use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
-use xtask::packages::{self, HIP_6_1, HIP_7_HEADERS, LINTERS, RUNTIMES};
+use xtask::packages::{self, HIP_7_HEADERS, LINTERS, RUNTIMES, TEST_TOOLS};
 use xtask::{run, workspace};
 
 #[derive(Parser)]
@@ -31,7 +31,7 @@ enum Task {
 }
 
 fn install_everything() -> Result<()> {
-    packages::install(&[RUNTIMES, &[&HIP_6_1, &HIP_7_HEADERS, &LINTERS]].concat())
+    packages::install(&[RUNTIMES, TEST_TOOLS, &[&HIP_7_HEADERS, &LINTERS]].concat())
 }
 
 fn generate_bindings(arguments: &[&str]) -> Result<()> {

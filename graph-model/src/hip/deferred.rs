@@ -1,63 +1,21 @@
 //! With `AMD_DIRECT_DISPATCH=0`, HIP's own threads write the packets, and no call encloses them.
-//! A stream carries out its calls in order, so on each stream a packet can only be from the oldest
-//! call that still lacks one like it.
+//! Equal work on one stream is written in order, so on each stream a packet can only be from the
+//! oldest call that still lacks one like it.
 
 use super::launches::Launches;
 use crate::Caller;
-use crate::matching::{Candidates, Content, ContentIndex, fit};
+use crate::matching::{Candidates, Content, fit};
 use crate::reader::Shared;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use trace_log::record::{Kind, Packet, Request};
+use trace_log::record::{Kind, Request, Submitted};
 
-/// What a launch still lacks.
-pub struct Room {
-    /// How many dispatches have come for each list of equal kernel nodes, by its first node.
-    kernels_seen: FxHashMap<u32, usize>,
-    kernels_left: usize,
-    /// By node, for those with any left.
-    bytes_left: FxHashMap<u32, u64>,
-}
-
-impl Room {
-    pub fn new(index: &ContentIndex) -> Self {
-        let bytes_left = index
-            .transfers
-            .iter()
-            .map(|&node| (node, index.content(node).work.bytes.max(1)))
-            .collect();
-        Self { kernels_seen: FxHashMap::default(), kernels_left: index.kernels.len(), bytes_left }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.kernels_left == 0 && self.bytes_left.is_empty()
-    }
-
-    pub fn has(&self, Candidates { nodes, is_kernel, .. }: &Candidates) -> bool {
-        match nodes.first() {
-            Some(first) if *is_kernel => {
-                self.kernels_seen.get(first).is_none_or(|&seen| seen < nodes.len())
-            }
-            _ => nodes.iter().any(|node| self.bytes_left.contains_key(node)),
-        }
-    }
-
-    pub fn take(&mut self, candidates: &Candidates, bytes: u64) {
-        if !self.has(candidates) {
-            return;
-        }
-        if candidates.is_kernel {
-            *self.kernels_seen.entry(candidates.nodes[0]).or_default() += 1;
-            self.kernels_left = self.kernels_left.saturating_sub(1);
-        } else if let Some((node, left)) =
-            candidates.nodes.iter().find_map(|node| self.bytes_left.remove_entry(node))
-            && (1..left).contains(&bytes)
-        {
-            self.bytes_left.insert(node, left - bytes);
-        }
-    }
-}
+/// A call that this many later ones have overtaken gets nothing more: the host did its copy.
+/// One branch of a graph can run many launches ahead of another.
+const MOST_OVERTAKEN: usize = 1024;
+/// In place of a stream, for equal requests that can no longer be told apart.
+const MIXED: u32 = u32::MAX;
 
 pub enum Owner {
     Launch {
@@ -73,22 +31,47 @@ pub enum Owner {
 }
 
 enum Waiting {
-    Launch(u32),
+    Launch { launch: u32, exec: u32 },
     Request { caller: Caller, hidden: bool, content: Content, bytes_left: u64 },
 }
 
-/// The calls that are not yet carried out, by stream, each with its place among all calls.
+/// What all of a thread's packets so far had in common. HIP's threads each serve one stream of the
+/// program's, or one exec's branch on any stream.
+#[derive(Clone, Copy)]
+struct Served {
+    stream: Option<u32>,
+    exec: Option<u32>,
+}
+
+impl Served {
+    fn common(self, other: Self) -> Self {
+        Self {
+            stream: self.stream.filter(|_| self.stream == other.stream),
+            exec: self.exec.filter(|_| self.exec == other.exec),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Backlog {
+    /// The calls that are not yet carried out, each with its place among all calls.
     streams: BTreeMap<u32, VecDeque<(u64, Waiting)>>,
     calls: u64,
+    threads: FxHashMap<u32, Served>,
 }
 
 struct Claim {
     age: u64,
     stream: u32,
     place: usize,
+    exec: Option<u32>,
     launch: Option<(u32, Candidates)>,
+}
+
+impl Claim {
+    fn served(&self) -> Served {
+        Served { stream: Some(self.stream), exec: self.exec }
+    }
 }
 
 impl Backlog {
@@ -97,8 +80,8 @@ impl Backlog {
         self.streams.entry(stream).or_default().push_back((self.calls, waiting));
     }
 
-    pub fn add_launch(&mut self, stream: u32, launch: u32) {
-        self.add(stream, Waiting::Launch(launch));
+    pub fn add_launch(&mut self, stream: u32, launch: u32, exec: u32) {
+        self.add(stream, Waiting::Launch { launch, exec });
     }
 
     pub fn add_request(&mut self, caller: Caller, request: &Request, arguments: &[u8]) {
@@ -120,70 +103,120 @@ impl Backlog {
         }
     }
 
+    /// The calls that the packet could be from, the oldest last.
+    fn claims(&self, launches: &Launches, submitted: &Submitted, arguments: &[u8]) -> Vec<Claim> {
+        let packet = &submitted.packet;
+        let claim_on = |(&stream, waiting): (&u32, &VecDeque<(u64, Waiting)>)| {
+            waiting.iter().enumerate().find_map(|(place, &(age, ref waiting))| {
+                let (exec, launch) = match *waiting {
+                    Waiting::Launch { launch, exec } => {
+                        (Some(exec), Some((launch, launches.awaits(launch, packet, arguments)?)))
+                    }
+                    Waiting::Request { ref content, .. } => {
+                        fit(content, packet, arguments).map(|_| (None, None))?
+                    }
+                };
+                Some(Claim { age, stream, place, exec, launch })
+            })
+        };
+        let mut claims: Vec<_> = self.streams.iter().filter_map(claim_on).collect();
+        if let Some(served) = self.threads.get(&{ submitted.thread }) {
+            let is_plausible = |claim: &Claim| {
+                let common = served.common(claim.served());
+                claim.stream == MIXED || common.stream.is_some() || common.exec.is_some()
+            };
+            if claims.iter().any(is_plausible) {
+                claims.retain(is_plausible);
+            }
+        }
+        claims.sort_by_key(|claim| std::cmp::Reverse(claim.age));
+        claims
+    }
+
     pub fn claim(
         &mut self,
         shared: &mut Shared,
         launches: &mut Launches,
-        packet: &Packet,
+        submitted: &Submitted,
         arguments: &[u8],
     ) -> io::Result<Option<Owner>> {
-        let claim_on = |(&stream, waiting): (&u32, &VecDeque<(u64, Waiting)>)| {
-            waiting.iter().enumerate().find_map(|(place, (age, waiting))| {
-                let launch = match waiting {
-                    Waiting::Launch(launch) => {
-                        Some((*launch, launches.awaits(*launch, packet, arguments)?))
-                    }
-                    Waiting::Request { content, .. } => {
-                        fit(content, packet, arguments).map(|_| None)?
-                    }
-                };
-                Some(Claim { age: *age, stream, place, launch })
-            })
+        let mut claims = self.claims(launches, submitted, arguments);
+        let Some(oldest) = claims.pop() else { return Ok(None) };
+        let nodes = |claim: &Claim| {
+            claim.launch.as_ref().map(|(id, it)| (launches.graph_of(*id), it.nodes.clone()))
         };
-        let mut claims: Vec<_> = self.streams.iter().filter_map(claim_on).collect();
-        claims.sort_by_key(|claim| std::cmp::Reverse(claim.age));
-        let Some(Claim { stream, place, launch, .. }) = claims.pop() else { return Ok(None) };
-
-        if !claims.is_empty() {
-            let nodes = |launch: &Option<(u32, Candidates)>| {
-                launch.as_ref().map(|(id, it)| (launches.graph_of(*id), it.nodes.clone()))
-            };
-            // Launches of one graph agree on the node, whichever of them it is from.
-            if launch.is_none() || claims.iter().any(|rival| nodes(&rival.launch) != nodes(&launch))
-            {
-                return Ok(Some(Owner::Contested));
-            }
-            shared.process.losses.contested_dispatches += 1;
+        if claims.iter().any(|rival| nodes(rival) != nodes(&oldest)) {
+            return Ok(Some(Owner::Contested));
         }
-        let waiting = self.streams.entry(stream).or_default();
-        let owner = match (launch, &mut waiting[place].1) {
-            (Some((launch, candidates)), _) => launches
-                .add_deferred(launch, packet, candidates)
-                .map(|index| Owner::Launch { launch, index }),
-            (None, Waiting::Request { caller, hidden, bytes_left, .. }) => {
-                let owner = Owner::Request { caller: caller.clone(), hidden: *hidden };
-                *bytes_left = bytes_left.saturating_sub(packet.work.bytes);
-                if *bytes_left == 0 || packet.work.bytes == 0 {
-                    waiting.remove(place);
-                }
-                Some(owner)
+        let is_sure = claims.is_empty() && oldest.stream != MIXED;
+        if is_sure {
+            let served = self.threads.entry(submitted.thread).or_insert(oldest.served());
+            *served = served.common(oldest.served());
+        }
+        let owner = match oldest.launch {
+            Some((launch, candidates)) => {
+                // Launches of one graph agree on the node, whichever of them it is from.
+                shared.process.losses.contested_dispatches += u64::from(!is_sure);
+                launches
+                    .add_deferred(launch, &submitted.packet, candidates)
+                    .map(|index| Owner::Launch { launch, index })
             }
-            (None, Waiting::Launch(_)) => None,
+            None => {
+                claims
+                    .iter()
+                    .filter(|rival| rival.stream != MIXED)
+                    .for_each(|rival| self.mix(rival));
+                let owner = self.fulfil(oldest.stream, oldest.place, submitted.packet.work.bytes);
+                if is_sure { owner } else { Some(Owner::Contested) }
+            }
         };
+        self.forget_finished(shared, launches, oldest.stream, oldest.place)?;
+        Ok(owner)
+    }
 
-        // What two later calls have overtaken is never coming: the host did that copy itself.
-        let overtaken = place.saturating_sub(1);
+    fn mix(&mut self, claim: &Claim) {
+        let request =
+            self.streams.get_mut(&claim.stream).and_then(|waiting| waiting.remove(claim.place));
+        self.streams.entry(MIXED).or_default().extend(request);
+    }
+
+    fn fulfil(&mut self, stream: u32, place: usize, bytes: u64) -> Option<Owner> {
+        let waiting = self.streams.get_mut(&stream)?;
+        let (_, Waiting::Request { caller, hidden, bytes_left, .. }) = waiting.get_mut(place)?
+        else {
+            return None;
+        };
+        let owner = Owner::Request { caller: caller.clone(), hidden: *hidden };
+        *bytes_left = bytes_left.saturating_sub(bytes);
+        if *bytes_left == 0 || bytes == 0 {
+            waiting.remove(place);
+        }
+        Some(owner)
+    }
+
+    /// The call at `place` has just had a packet.
+    fn forget_finished(
+        &mut self,
+        shared: &mut Shared,
+        launches: &mut Launches,
+        stream: u32,
+        place: usize,
+    ) -> io::Result<()> {
+        let waiting = self.streams.entry(stream).or_default();
         for passed in 0.. {
             let is_over = |(_, it): &mut (u64, Waiting)| {
-                passed < overtaken || matches!(it, Waiting::Launch(id) if !launches.awaits_any(*id))
+                passed + MOST_OVERTAKEN <= place
+                    || matches!(it, Waiting::Launch { launch, .. } if !launches.awaits_any(*launch))
             };
             match waiting.pop_front_if(is_over) {
-                Some((_, Waiting::Launch(launch))) => launches.stop_awaiting(shared, launch)?,
+                Some((_, Waiting::Launch { launch, .. })) => {
+                    launches.stop_awaiting(shared, launch)?
+                }
                 Some(_) => {}
                 None => break,
             }
         }
         self.streams.retain(|_, waiting| !waiting.is_empty());
-        Ok(owner)
+        Ok(())
     }
 }

@@ -36,9 +36,19 @@ pub fn play(shared: &mut Shared, entry: &Entry) {
             load_base,
             load_size,
             load_delta,
+            memory_base,
+            memory_size,
             ..
         }) => {
-            let object = CodeObject { agent, uri: text(uri), load_base, load_size, load_delta };
+            let object = CodeObject {
+                agent,
+                uri: text(uri),
+                load_base,
+                load_size,
+                load_delta,
+                memory_base,
+                memory_size,
+            };
             shared.process.code_objects.insert(id, object);
         }
         Record::Kernel(kernel) => {
@@ -46,6 +56,7 @@ pub fn play(shared: &mut Shared, entry: &Entry) {
                 symbol: text(kernel.name),
                 code_object: kernel.code_object,
                 address: kernel.address,
+                entry_offset: kernel.entry_offset,
                 kernarg_size: kernel.kernarg_size,
                 kernarg_alignment: kernel.kernarg_alignment,
                 group_segment_size: kernel.group_segment_size,

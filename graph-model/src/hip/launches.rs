@@ -1,6 +1,6 @@
 //! Gathers each launch's dispatches, and attributes them when the launch is whole.
 
-use super::deferred::Room;
+use super::room::Room;
 use super::{command_of, tally};
 use crate::matching::{Candidates, ContentIndex, Observed, Role, attribute};
 use crate::order::Order;
@@ -8,13 +8,18 @@ use crate::reader::Shared;
 use crate::{Attribution, Caller, Command, Dispatch, Graph, Launch, Outcome, Span, Timing};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
-use trace_log::record::{self, GraphDispatch, LaunchBegin, LaunchEnd, Packet};
+use trace_log::record::{self, GraphDispatch, Kind, LaunchBegin, LaunchEnd, Packet};
 
 /// A runtime's scheduling is mostly the same from launch to launch.
 const REMEMBERED_SEQUENCES: usize = 8;
+
+/// Launches are passed on in the order in which they began, until this many dispatches wait for
+/// one that does not end.
+const MOST_HELD_BACK: usize = 1 << 18;
 
 /// An exec between two changes. The default stands for an exec that is not known.
 #[derive(Default)]
@@ -42,6 +47,7 @@ struct Open {
     launch: Launch,
     is_hidden: bool,
     is_retired: bool,
+    is_overtaken: bool,
     /// Written by the launch call, and by the runtime's threads.
     direct: Vec<Seen>,
     deferred: Vec<Seen>,
@@ -53,6 +59,10 @@ struct Open {
 #[derive(Default)]
 pub struct Launches {
     open: FxHashMap<u32, Open>,
+    /// The ids of open and ended launches, in the order in which they began.
+    begun: VecDeque<u32>,
+    ended: FxHashMap<u32, Open>,
+    held_back: usize,
 }
 
 impl Version {
@@ -115,12 +125,14 @@ impl Launches {
             },
             is_hidden: begin.hidden == 1,
             is_retired: false,
+            is_overtaken: false,
             direct: Vec::new(),
             deferred: Vec::new(),
             deferred_in_flight: 0,
             room,
         };
         self.open.insert(begin.launch, open);
+        self.begun.push_back(begin.launch);
     }
 
     pub fn end(&mut self, shared: &mut Shared, end: &LaunchEnd) {
@@ -160,7 +172,8 @@ impl Launches {
     /// The nodes that the packet may be from, if the launch still lacks such a dispatch.
     pub fn awaits(&self, launch: u32, packet: &Packet, arguments: &[u8]) -> Option<Candidates> {
         let open = self.open.get(&launch)?;
-        let room = open.room.as_ref()?;
+        let room =
+            open.room.as_ref().filter(|room| room.lacks_any(packet.work.kind == Kind::KERNEL))?;
         let candidates = open.version.borrow_mut().index.candidates(packet, arguments);
         room.has(&candidates).then_some(candidates)
     }
@@ -229,17 +242,46 @@ impl Launches {
         let is_over = open.is_retired
             && open.deferred_in_flight == 0
             && open.room.as_ref().is_none_or(Room::is_full);
-        if is_over { entry.remove().close(shared) } else { Ok(()) }
+        if !is_over {
+            return Ok(());
+        }
+        let ended = entry.remove();
+        if ended.is_overtaken {
+            return ended.close(shared);
+        }
+        self.held_back += ended.weight();
+        self.ended.insert(launch, ended);
+        self.pass_on(shared)
+    }
+
+    fn pass_on(&mut self, shared: &mut Shared) -> io::Result<()> {
+        while let Some(first) = self
+            .begun
+            .pop_front_if(|first| !self.open.contains_key(first) || self.held_back > MOST_HELD_BACK)
+        {
+            if let Some(ended) = self.ended.remove(&first) {
+                self.held_back -= ended.weight();
+                ended.close(shared)?;
+            } else if let Some(open) = self.open.get_mut(&first) {
+                open.is_overtaken = true;
+            }
+        }
+        Ok(())
     }
 
     pub fn finish(&mut self, shared: &mut Shared) -> io::Result<()> {
-        let mut open: Vec<_> = self.open.drain().collect();
-        open.sort_by_key(|&(id, _)| id);
-        open.into_iter().try_for_each(|(_, open)| open.close(shared))
+        let mut rest: Vec<_> = self.open.drain().chain(self.ended.drain()).collect();
+        rest.sort_by_key(|(id, open)| (open.launch.span.start, *id));
+        rest.into_iter().try_for_each(|(_, open)| open.close(shared))
     }
 }
 
 impl Open {
+    /// Its memory, in dispatches.
+    fn weight(&self) -> usize {
+        8 + self.direct.len() + self.deferred.len()
+    }
+
     fn close(mut self, shared: &mut Shared) -> io::Result<()> {
         if self.is_hidden {
             return Ok(());

@@ -5,6 +5,7 @@ mod deferred;
 mod devices;
 mod execs;
 mod launches;
+mod room;
 mod tally;
 
 use crate::reader::Shared;
@@ -63,7 +64,7 @@ impl Reader {
             Record::LaunchBegin(begin) => {
                 let caller = self.callers.caller(begin.call, entry.thread, begin.stream);
                 if begin.deferred == 1 {
-                    self.backlog.add_launch(caller.stream, begin.launch);
+                    self.backlog.add_launch(caller.stream, begin.launch, begin.exec);
                 }
                 self.launches.begin(begin, caller, self.execs.version(shared, begin.exec));
             }
@@ -95,7 +96,7 @@ impl Reader {
     ) -> io::Result<()> {
         let packet = &submitted.packet;
         let owner = if submitted.call == 0 {
-            self.backlog.claim(shared, &mut self.launches, packet, arguments)?
+            self.backlog.claim(shared, &mut self.launches, submitted, arguments)?
         } else {
             None
         };

@@ -55,7 +55,8 @@ pub fn fit(node: &Content, packet: &Packet, arguments: &[u8]) -> Option<Fit> {
     let offsets =
         [offset(node_work.destination, work.destination), offset(node_work.source, work.source)];
     let Some(&furthest) = offsets.iter().flatten().max() else {
-        let is_unplaced = work.bytes == 0 || node_work.destination == 0 && node_work.source == 0;
+        let is_unplaced =
+            work.destination == 0 || node_work.destination == 0 && node_work.source == 0;
         return is_unplaced.then_some(Fit { sides: 0, is_whole: false, role: Role::Unplaced });
     };
     let role = if furthest == 0 { Role::First } else { Role::Later };

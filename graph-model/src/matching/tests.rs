@@ -157,6 +157,20 @@ fn an_order_against_the_edges_decides_nothing() {
 }
 
 #[test]
+fn a_fill_of_unknown_length_goes_by_its_start() {
+    let fill = |destination, bytes| Work { kind: Kind::FILL, ..copy(destination, 0, bytes) };
+    let found = attribute_works(
+        &[fill(0x1000, 64), fill(0x2000, 64)],
+        &[],
+        &all_seen(&[fill(0x2000, 0), fill(0x3000, 0), fill(0, 0)]),
+    );
+    assert_eq!(
+        found,
+        [Attribution::Exact(1), Attribution::LaunchOnly, Attribution::OneOf([0, 1].into())]
+    );
+}
+
+#[test]
 fn the_pieces_of_a_staged_copy_follow_their_node() {
     let (device, staging) = (0x1000, 0x9000);
     let nodes = [copy(device, 0x2000, 200), copy(device, 0x3000, 200), copy(device, 0x4000, 200)];

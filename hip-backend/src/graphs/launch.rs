@@ -32,9 +32,9 @@ pub struct Shapes {
 #[derive(Default)]
 struct Seen {
     ids: FxHashMap<(Packet, SmallVec<[u8; 64]>), u32>,
-    /// A chain has the same node at the same position in every launch. Where the packet and the
-    /// address of its arguments are also the same, the arguments need not be read again.
-    by_position: Vec<(Packet, usize, u32)>,
+    /// A chain submits its nodes in one order. Where the packet and the address of its arguments
+    /// are those of the last launch, the arguments need not be read again.
+    in_order: Vec<(Packet, usize, u32)>,
 }
 
 impl Shapes {
@@ -56,6 +56,7 @@ pub struct Launch {
     pub id: u32,
     shapes: Arc<Shapes>,
     packets: AtomicU32,
+    told_by_arguments: AtomicU32,
 }
 
 impl Launch {
@@ -64,17 +65,20 @@ impl Launch {
         self.packets.fetch_add(count, Ordering::Relaxed)
     }
 
-    pub fn shape_of(&self, position: u32, submission: &Submission) -> u32 {
+    pub fn shape_of(&self, submission: &Submission) -> u32 {
         let Shapes { need_arguments, is_chain, seen } = &*self.shapes;
         let mut seen = lock(seen);
         let (cheap, address) = (submission.packet, submission.arguments_address());
-        let position = position as usize;
-        if let Some(&(packet, at, shape @ 1..)) = seen.by_position.get(position)
+        let needs_arguments = need_arguments.contains(&cheap.work);
+        // Only these are counted: barriers and the pieces of a copy vary from launch to launch.
+        let place = (*is_chain && needs_arguments)
+            .then(|| self.told_by_arguments.fetch_add(1, Ordering::Relaxed) as usize);
+        if let Some(&(packet, at, shape @ 1..)) = place.and_then(|place| seen.in_order.get(place))
             && (packet, at) == (cheap, address)
         {
             return shape;
         }
-        let key = submission.read(need_arguments.contains(&cheap.work));
+        let key = submission.read(needs_arguments);
         let shape = seen.ids.get(&key).copied().unwrap_or_else(|| {
             if seen.ids.len() == MAX_REMEMBERED {
                 seen.ids.clear();
@@ -84,11 +88,10 @@ impl Launch {
             seen.ids.insert(key, shape);
             shape
         });
-        // How a copy is split depends on its memory, and that would shift what follows.
-        if *is_chain && cheap.work.kind == Kind::KERNEL {
-            let length = seen.by_position.len().max(position + 1);
-            seen.by_position.resize(length, Default::default());
-            seen.by_position[position] = (cheap, address, shape);
+        if let Some(place) = place {
+            let length = seen.in_order.len().max(place + 1);
+            seen.in_order.resize(length, Default::default());
+            seen.in_order[place] = (cheap, address, shape);
         }
         shape
     }
@@ -117,7 +120,12 @@ pub fn begin_launch(call: &mut Call, handle: hipGraphExec_t) {
         &LaunchBegin { time, launch, exec, call: context.call, stream, deferred, hidden },
         &[],
     );
-    context.launch = Some(Arc::new(Launch { id: launch, shapes, packets: AtomicU32::new(0) }));
+    context.launch = Some(Arc::new(Launch {
+        id: launch,
+        shapes,
+        packets: 0.into(),
+        told_by_arguments: 0.into(),
+    }));
 }
 
 pub fn end_launch(call: &Call, status: i32) {

@@ -116,21 +116,20 @@ unsafe fn learn(executable: hsa_executable_t) -> Option<()> {
                 load_base: info(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE)),
                 load_size: info(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)),
                 load_delta: info(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA)),
+                memory_base: info(get(
+                    HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE,
+                )),
+                memory_size: info(get(
+                    HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE,
+                )),
                 time: now(),
             };
             LOG.write(&record, &[]);
-            let bytes = c_slice(
-                info(get(
-                    HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE,
-                )),
-                info(get(
-                    HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE,
-                )),
-            );
+            let bytes = c_slice(record.memory_base as *const u8, record.memory_size as usize);
             match code_object::kernels(bytes) {
                 Ok(kernels) => kernels
                     .into_iter()
-                    .for_each(|kernel| register(executable, agent, &record, kernel)),
+                    .for_each(|kernel| register(&loader, executable, agent, &record, kernel)),
                 Err(error) => drop(
                     LOG.notice(&format!("The kernels of a code object have no names: {error}.")),
                 ),
@@ -143,6 +142,7 @@ unsafe fn learn(executable: hsa_executable_t) -> Option<()> {
 /// # Safety
 /// `executable` is frozen.
 unsafe fn register(
+    loader: &hsa_ven_amd_loader_1_01_pfn_t,
     executable: hsa_executable_t,
     agent: hsa_agent_t,
     object: &record::CodeObject,
@@ -171,6 +171,14 @@ unsafe fn register(
             ))
         })
     };
+    // SAFETY: the loader gives null, or its own copy of the descriptor, which is 64 bytes long.
+    let entry_offset = unsafe {
+        let query = loader.hsa_ven_amd_loader_query_host_address;
+        let descriptor: *const [i64; 3] = info(|copy| {
+            query.map_or(HSA_STATUS_ERROR, |query| query(address as *const _, copy.cast()))
+        });
+        descriptor.as_ref().map_or(0, |&[_, _, entry_offset]| entry_offset)
+    };
     let (id, name) = (IDS.fetch_add(1, Ordering::Relaxed), LOG.text(metadata.name.as_bytes()));
     let record = record::Kernel {
         time: now(),
@@ -179,6 +187,7 @@ unsafe fn register(
         agent: object.agent,
         code_object: object.id,
         address,
+        entry_offset,
         kernarg_size: metadata.kernarg_size,
         kernarg_alignment: metadata.kernarg_alignment,
         group_segment_size: metadata.group_segment_size,

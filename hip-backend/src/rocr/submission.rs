@@ -91,6 +91,7 @@ impl Submission {
             c_slice(*address, kernel.metadata.explicit_size())
         });
         if kernel.operation.is_some() {
+            packet.work.destination = Blit::start_of_fill(&kernel.metadata, &segment).unwrap_or(0);
             packet.work = Blit::decode(&kernel.metadata, &segment)
                 .map_or(packet.work, |blit| with_memory(packet.work, &blit));
         } else if !segment.is_empty() {
@@ -108,7 +109,7 @@ impl Submission {
     pub fn log(&self, context: Context, position: u32) -> Awaited {
         static IDS: AtomicU64 = AtomicU64::new(1);
         if let Some(launch) = context.launch {
-            return Awaited::OfLaunch { shape: launch.shape_of(position, self), launch, position };
+            return Awaited::OfLaunch { shape: launch.shape_of(self), launch, position };
         }
         let Context { call, thread, stream, hidden, .. } = context;
         let (packet, arguments) = self.read(SETTINGS.deferred && call == 0);

@@ -1,0 +1,172 @@
+//! Writes a trace's files: at the end of a run, and for `dagprof convert`.
+
+use crate::arguments::{Convert, Domains, Output, OutputFormat};
+use crate::output::{say, show};
+use crate::{keys, statistics};
+use anyhow::{Context, Result};
+use export::{Domain, Format, KernelNames, Options};
+use graph_model::{Origin, Trace};
+use report::Report;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+const DEFAULT_NAME: &str = "%hostname%/%pid%";
+
+impl Domains {
+    /// `None` if no flag says anything about them.
+    pub fn chosen(&self) -> Option<BTreeSet<Domain>> {
+        let all = [self.sys_trace, self.runtime_trace].into_iter().flatten().max();
+        let hip = self.hip_trace.or(all);
+        let switches = [
+            (Domain::Calls, self.hip_runtime_trace.or(hip)),
+            (Domain::Launches, self.hip_graph_trace.or(hip)),
+            (Domain::Kernels, self.kernel_trace.or(all)),
+            (Domain::Copies, self.memory_copy_trace.or(all)),
+            (Domain::Allocations, self.memory_allocation_trace.or(all)),
+            (Domain::Markers, self.marker_trace.or(all)),
+        ];
+        let chosen =
+            switches.iter().filter(|(_, switch)| *switch == Some(true)).map(|&(domain, _)| domain);
+        switches.iter().any(|(_, switch)| switch.is_some()).then(|| chosen.collect())
+    }
+}
+
+impl Output {
+    pub fn prints_statistics(&self) -> bool {
+        self.summary == Some(true) || self.summary_per_domain == Some(true)
+    }
+
+    pub fn asks_for_anything(&self) -> bool {
+        self.output_file.is_some()
+            || !self.output_format.is_empty()
+            || self.stats == Some(true)
+            || self.prints_statistics()
+    }
+
+    fn options(&self, folder: &OsStr, domains: BTreeSet<Domain>) -> Options {
+        let format = |format: &OutputFormat| match format {
+            OutputFormat::Csv => Format::Csv,
+            OutputFormat::Json => Format::Json,
+            OutputFormat::Rocpd => Format::Rocpd,
+            OutputFormat::Pftrace => Format::Perfetto,
+        };
+        let formats = if self.output_format.is_empty() {
+            &[OutputFormat::Rocpd][..]
+        } else {
+            &self.output_format
+        };
+        Options {
+            formats: formats.iter().map(format).collect(),
+            domains,
+            kernel_names: match (self.mangled_kernels, self.truncate_kernels) {
+                (_, Some(true)) => KernelNames::Truncated,
+                (Some(true), _) => KernelNames::Mangled,
+                _ => KernelNames::Demangled,
+            },
+            rename_kernels: self.kernel_rename == Some(true),
+            statistics: self.stats == Some(true) || self.prints_statistics(),
+            patterns: [folder, self.name()].map(|pattern| pattern.to_string_lossy().into()),
+        }
+    }
+
+    pub fn name(&self) -> &OsStr {
+        self.output_file.as_deref().unwrap_or(DEFAULT_NAME.as_ref())
+    }
+}
+
+pub struct Job<'a> {
+    pub output: &'a Output,
+    pub domains: BTreeSet<Domain>,
+    /// Used if `-d` is not given, and taken as it is.
+    pub default_folder: &'a Path,
+    /// Inside either.
+    pub subfolder: &'a Path,
+    /// Whether other ranks write their files at the same time, unknown to this one.
+    pub is_one_of_many: bool,
+}
+
+impl Job<'_> {
+    fn place(&self, origin: &Origin) -> Result<(PathBuf, PathBuf)> {
+        let folder = self
+            .output
+            .output_directory
+            .as_ref()
+            .map_or(Ok(self.default_folder.into()), |it| keys::expand(it, origin))?;
+        Ok((folder.join(self.subfolder), keys::expand(self.output.name(), origin)?))
+    }
+
+    /// A folder and a name that no other process of the trace or the job gets.
+    fn own_place(
+        &self,
+        origin: &Origin,
+        taken: &mut HashSet<PathBuf>,
+    ) -> Result<(PathBuf, PathBuf)> {
+        let (folder, name) = self.place(origin)?;
+        let neighbour = Origin {
+            rank: origin.rank.map(|rank| rank ^ 1),
+            pid: origin.pid ^ 1,
+            ..origin.clone()
+        };
+        let is_shared =
+            self.is_one_of_many && self.place(&neighbour)? == (folder.clone(), name.clone());
+        let mut name = name.into_os_string();
+        if let Some(rank) = origin.rank.filter(|_| is_shared) {
+            name.push(format!(".rank{rank}"));
+        }
+        while !taken.insert(folder.join(&name)) {
+            name.push(format!(".{}", origin.pid));
+        }
+        Ok((folder, name.into()))
+    }
+
+    /// Returns what was read, and the files that were written.
+    pub fn run(&self, trace: &Trace) -> Result<(Report, Vec<PathBuf>)> {
+        let pattern =
+            self.output.output_directory.as_deref().unwrap_or(self.default_folder.as_os_str());
+        let options = self.output.options(pattern, self.domains.clone());
+        let (mut report, mut files, mut taken) =
+            (Report::for_trace(trace), Vec::new(), HashSet::new());
+        // The plain name goes to the first process of the latest run.
+        let latest = trace.processes.last().map(|logs| logs.origin().run);
+        let (newer, older): (Vec<_>, Vec<_>) =
+            trace.processes.iter().partition(|logs| Some(logs.origin().run) == latest);
+        for logs in newer.into_iter().chain(older) {
+            let (folder, name) = self.own_place(logs.origin(), &mut taken)?;
+            let exported = export::export(logs, &folder, &name, &options)?;
+            files.extend(exported.files);
+            if self.output.prints_statistics() {
+                files.extend(
+                    statistics::print(&exported.statistics, self.output, &folder.join(name))
+                        .context("cannot write the summary")?,
+                );
+            }
+            report.processes.push(exported.process);
+        }
+        Ok((report, files))
+    }
+}
+
+pub fn announce(files: &[PathBuf]) {
+    files.iter().for_each(|file| say(format_args!("wrote {}", file.display())));
+}
+
+pub fn convert(arguments: &Convert) -> Result<()> {
+    let trace = Trace::open(&arguments.trace)?;
+    let default_folder = if arguments.trace.is_dir() {
+        &arguments.trace
+    } else {
+        arguments.trace.parent().unwrap_or(".".as_ref())
+    };
+    let job = Job {
+        output: &arguments.output,
+        domains: Domain::ALL.into(),
+        default_folder,
+        subfolder: "".as_ref(),
+        is_one_of_many: false,
+    };
+    let (report, files) = job.run(&trace)?;
+    announce(&files);
+    show(report.completeness().as_bytes());
+    Ok(())
+}

@@ -1,0 +1,260 @@
+//! rocprofv3's CSV files. Our own columns follow upstream's, so positions stay as they were.
+
+use crate::files::Files;
+use crate::rows::*;
+use crate::{Domain, Options, Statistics, Summary, agents};
+use graph_model::{Allocation, Call, Kernel, Marker, Process, Span};
+use serde::Serialize;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io;
+use tempfile::NamedTempFile;
+
+const GRAPH_COLUMNS: &str = "Graph_Exec_Id Graph_Node_Id Graph_Attribution Source Node_Ranges";
+const STATISTICS_COLUMNS: &str =
+    "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev";
+/// Local memory is handed out in blocks of this many bytes.
+const LDS_BLOCK: u32 = 512;
+
+fn columns(domain: Domain) -> String {
+    match domain {
+        Domain::Calls | Domain::Markers => "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp".into(),
+        Domain::Kernels => format!(
+            "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id \
+             Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count \
+             SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y \
+             Grid_Size_Z {GRAPH_COLUMNS}"
+        ),
+        Domain::Copies => format!(
+            "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id \
+             Start_Timestamp End_Timestamp {GRAPH_COLUMNS} Bytes"
+        ),
+        Domain::Allocations => "Kind Operation Agent_Id Allocation_Size Address Correlation_Id Start_Timestamp End_Timestamp".into(),
+        Domain::Launches => "Kind Agent_Id Queue_Id Thread_Id Correlation_Id Graph_Exec_Id Kernel_Dispatch_Count \
+             Start_Timestamp End_Timestamp Stream_Id"
+            .into(),
+    }
+}
+
+/// A spreadsheet would run text that starts like a formula, whatever the quotes.
+fn inert(text: &str) -> Cow<'_, str> {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}
+
+fn agent(process: &Process, agent: u16) -> String {
+    format!("Agent {}", agents::node_of(process, agent))
+}
+
+fn times(span: Span) -> [u64; 2] {
+    [span.start, span.end]
+}
+
+struct Sheet(csv::Writer<NamedTempFile>);
+
+impl Sheet {
+    fn new(files: &Files, columns: &str) -> io::Result<Self> {
+        let mut builder = csv::WriterBuilder::new();
+        builder
+            .has_headers(false)
+            .quote_style(csv::QuoteStyle::NonNumeric)
+            .buffer_capacity(1 << 16);
+        let mut writer = builder.from_writer(files.draft()?);
+        writer.write_record(columns.split_whitespace())?;
+        Ok(Self(writer))
+    }
+
+    fn add(&mut self, row: impl Serialize) -> io::Result<()> {
+        Ok(self.0.serialize(row)?)
+    }
+
+    fn publish(self, files: &mut Files, stem: &str) -> io::Result<()> {
+        files.publish(
+            self.0.into_inner().map_err(|failure| failure.into_error())?,
+            &format!("{stem}.csv"),
+        )
+    }
+}
+
+pub struct Csv {
+    sheets: BTreeMap<Domain, Sheet>,
+}
+
+impl Csv {
+    pub fn new(files: &Files, options: &Options) -> io::Result<Self> {
+        let sheet = |&domain| Ok((domain, Sheet::new(files, &columns(domain))?));
+        Ok(Self { sheets: options.domains.iter().map(sheet).collect::<io::Result<_>>()? })
+    }
+
+    fn add(&mut self, domain: Domain, rest: impl Serialize) -> io::Result<()> {
+        self.sheets.get_mut(&domain).map_or(Ok(()), |sheet| sheet.add((domain.kind(), rest)))
+    }
+}
+
+impl Writer for Csv {
+    fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()> {
+        let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
+        let (source, ranges) = (row.source(), row.ranges());
+        let graph = (
+            row.exec,
+            row.node_id(),
+            row.exec.map(|_| row.attribution()),
+            source.as_deref().map(inert),
+            ranges.as_deref().map(inert),
+        );
+        let (place, when) = (agent(process, command.agent), (caller.call, times(row.span)));
+        let Some(id) = command.kernel else {
+            return self.add(
+                Domain::Copies,
+                (
+                    &row.name,
+                    caller.stream,
+                    agent(process, command.source_agent),
+                    place,
+                    when,
+                    graph,
+                    command.bytes,
+                ),
+            );
+        };
+        let registers =
+            |kernel: &Kernel| [kernel.vgprs, kernel.accumulation_vgprs, kernel.sgprs].map(Some);
+        let registers = process.kernels.get(&id).map_or([None; 3], registers);
+        let memory = (
+            u64::from(command.group_segment_size).next_multiple_of(LDS_BLOCK.into()),
+            command.private_segment_size,
+        );
+        let origin = (
+            place,
+            command.queue,
+            caller.stream,
+            caller.thread,
+            row.dispatch.id,
+            id,
+            inert(&row.name),
+        );
+        self.add(
+            Domain::Kernels,
+            (origin, when, memory, registers, command.block, command.grid, graph),
+        )
+    }
+
+    fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
+        let (launch, caller, place) =
+            (row.launch, &row.launch.caller, row.agent.map(|number| agent(process, number)));
+        self.add(
+            Domain::Launches,
+            (
+                place,
+                row.queue,
+                caller.thread,
+                caller.call,
+                launch.exec,
+                row.kernel_count,
+                times(launch.span),
+                caller.stream,
+            ),
+        )
+    }
+
+    fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
+        self.add(
+            Domain::Calls,
+            (inert(&call.function), process.origin.pid, call.thread, call.id, times(call.span)),
+        )
+    }
+
+    fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {
+        self.add(
+            Domain::Markers,
+            (inert(&marker.text), process.origin.pid, marker.thread, marker.id, times(marker.span)),
+        )
+    }
+
+    fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
+        let (operation, place) = (
+            ALLOCATION_OPERATIONS[allocation_operation(allocation)],
+            allocation.agent.map(|number| agent(process, number)),
+        );
+        let address = format!("{:#018x}", allocation.address);
+        self.add(
+            Domain::Allocations,
+            (
+                operation,
+                place,
+                allocation.bytes,
+                address,
+                allocation.caller.call,
+                times(allocation.span),
+            ),
+        )
+    }
+
+    fn finish(
+        self: Box<Self>,
+        process: &Process,
+        statistics: &Statistics,
+        files: &mut Files,
+    ) -> io::Result<()> {
+        for (domain, sheet) in self.sheets {
+            sheet.publish(files, &format!("{}_trace", domain.file_stem()))?;
+        }
+        for domain in statistics.domains() {
+            write_statistics(files, domain.file_stem(), statistics.by_name(domain))?;
+        }
+        if statistics.domains().next().is_some() {
+            write_statistics(files, "domain", statistics.by_domain())?;
+        }
+        write_agents(process, files)
+    }
+}
+
+fn write_statistics(files: &mut Files, stem: &str, summaries: Vec<Summary>) -> io::Result<()> {
+    let mut sheet = Sheet::new(files, STATISTICS_COLUMNS)?;
+    for Summary { name, count, total, mean, percent, min, max, variance, .. } in summaries {
+        sheet.add((
+            inert(name),
+            count,
+            total,
+            format!("{mean:.6}"),
+            format!("{percent:.4}"),
+            min,
+            max,
+            format!("{:.6}", variance.sqrt()),
+        ))?;
+    }
+    sheet.publish(files, &format!("{stem}_stats"))
+}
+
+fn write_agents(process: &Process, files: &mut Files) -> io::Result<()> {
+    let mut is_word_start = true;
+    let capitalise = |letter: char| {
+        let capital = std::mem::replace(&mut is_word_start, matches!(letter, ' ' | '_'));
+        if capital { letter.to_ascii_uppercase() } else { letter }
+    };
+    let numbers: String = agents::NUMBERS.chars().map(capitalise).collect();
+    let columns = format!(
+        "Node_Id Logical_Node_Id Agent_Type {numbers} Workgroup_Max_Dim_X Workgroup_Max_Dim_Y Workgroup_Max_Dim_Z \
+         Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z Name Vendor_Name Product_Name Model_Name"
+    );
+    let mut sheet = Sheet::new(files, &columns)?;
+    for agent in process.agents.values() {
+        let numbers: Vec<_> =
+            agents::NUMBERS.split_whitespace().map(|name| agents::number(agent, name)).collect();
+        let names =
+            [&agent.name, &agent.vendor, &agent.product, agents::model_name(agent)].map(inert);
+        sheet.add((
+            agent.node,
+            agent.node,
+            agents::kind(agent),
+            numbers,
+            agent.max_workgroup,
+            agent.max_grid,
+            names,
+        ))?;
+    }
+    sheet.publish(files, "agent_info")
+}

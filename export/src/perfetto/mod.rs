@@ -1,0 +1,223 @@
+//! A Perfetto trace, laid out by the graph and not by the hardware's queues.
+
+mod protocol;
+mod tracks;
+
+use crate::agents::node_of;
+use crate::files::Files;
+use crate::rows::*;
+use crate::{Domain, Statistics};
+use graph_model::{
+    Allocation, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
+};
+use protocol::Event;
+use rustc_hash::FxHashMap;
+use std::io;
+use tracks::{Lane, Tracks};
+
+pub struct Perfetto {
+    tracks: Tracks,
+    /// By graph.
+    layouts: FxHashMap<usize, Layout>,
+}
+
+/// By node.
+struct Layout {
+    before: Vec<Vec<u32>>,
+    branches: Vec<u32>,
+}
+
+impl Layout {
+    /// A node continues the branch of one before it, if no other has. Branches that end in a join
+    /// are free for the next fork.
+    fn of(graph: &Graph) -> Self {
+        let before = graph.work_before();
+        let mut branches = vec![0; graph.nodes.len()];
+        // For each branch, a node whose successors may take it.
+        let mut tips: Vec<u32> = Vec::new();
+        for node in
+            graph.nodes_in_order().filter(|&node| graph.nodes[node as usize].work_id.is_some())
+        {
+            let follows = |tip: &u32| before[node as usize].binary_search(tip).is_ok();
+            let branch = tips.iter().position(follows).unwrap_or(tips.len());
+            if branch == tips.len() {
+                tips.push(node);
+            }
+            // A join inherits the branches that it ends.
+            tips.iter_mut().filter(|tip| follows(tip)).for_each(|tip| *tip = node);
+            if before[node as usize].len() == 1 {
+                let spare = tips.iter_mut().skip(branch + 1).filter(|tip| **tip == node);
+                spare.for_each(|tip| *tip = before[node as usize][0]);
+            }
+            branches[node as usize] = branch as u32;
+        }
+        Self { before, branches }
+    }
+}
+
+fn exact_node(row: &DispatchRow) -> Option<usize> {
+    if let Attribution::Exact(node) = row.dispatch.attribution { Some(node as usize) } else { None }
+}
+
+fn describe(process: &Process, row: &DispatchRow) -> Event {
+    let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
+    let sizes = |[x, y, z]: [u32; 3]| command.kernel.map(|_| format!("{x} x {y} x {z}"));
+    Event::new(row.domain().kind(), &row.name)
+        .number("queue", command.kernel.map(|_| command.queue))
+        .number("agent", Some(node_of(process, command.agent)))
+        .number("stream", Some(caller.stream))
+        .number("correlation_id", Some(caller.call))
+        .number("graph_exec_id", row.exec)
+        .number("graph_node_id", row.node_id())
+        .number("node", exact_node(row).map(|node| node as u64))
+        .number("bytes", Some(command.bytes).filter(|&bytes| bytes > 0))
+        .text("attribution", row.exec.map(|_| row.attribution()))
+        .text("grid", sizes(command.grid))
+        .text("workgroup", sizes(command.block))
+        .text("source", row.source())
+        .text("node_ranges", row.ranges())
+}
+
+fn describe_launch(category: &str, launch: &Launch) -> Event {
+    let name = launch.graph.map_or("launch".into(), |graph| format!("launch of graph {graph}"));
+    Event::new(category, &name)
+        .number("graph_exec_id", Some(launch.exec))
+        .number("correlation_id", Some(launch.caller.call))
+}
+
+impl Perfetto {
+    pub fn new(files: &Files, origin: &Origin) -> io::Result<Self> {
+        let mut tracks = Tracks::new(files.draft()?, origin);
+        tracks.first_track(Lane::Process)?;
+        Ok(Self { tracks, layouts: FxHashMap::default() })
+    }
+
+    fn write_nodes(
+        &mut self,
+        process: &Process,
+        graph: usize,
+        rows: &[DispatchRow],
+    ) -> io::Result<()> {
+        let layout =
+            self.layouts.entry(graph).or_insert_with(|| Layout::of(&process.graphs[graph]));
+        let mut events: Vec<_> = rows.iter().map(|row| describe(process, row)).collect();
+        // The first and the last dispatch of each node.
+        let mut ends = FxHashMap::default();
+        for (index, node) in
+            rows.iter().enumerate().filter_map(|(index, row)| Some((index, exact_node(row)?)))
+        {
+            ends.entry(node).or_insert((index, index)).1 = index;
+        }
+        for (node, &(first, _)) in &ends {
+            let sources =
+                layout.before[*node].iter().filter_map(|from| ends.get(&(*from as usize)));
+            // Perfetto draws an arrow from whichever slice begins first.
+            for &(_, from) in sources.filter(|&&(_, from)| {
+                (rows[from].span.start, from) < (rows[first].span.start, first)
+            }) {
+                let arrow = self.tracks.new_id();
+                events[from].arrows_out.push(arrow);
+                events[first].arrows_in.push(arrow);
+            }
+        }
+        for (row, event) in rows.iter().zip(events) {
+            let lane = exact_node(row).map_or(Lane::Undecided { graph }, |node| Lane::Branch {
+                graph,
+                branch: layout.branches[node],
+            });
+            self.tracks.slice(lane, row.span, event)?;
+        }
+        Ok(())
+    }
+}
+
+impl Writer for Perfetto {
+    fn launched(
+        &mut self,
+        process: &Process,
+        launch: &Launch,
+        row: Option<&LaunchRow>,
+        dispatches: &[DispatchRow],
+    ) -> io::Result<()> {
+        if row.is_some() {
+            let mut call = describe_launch(Domain::Launches.kind(), launch);
+            let on_device = launch
+                .dispatches
+                .iter()
+                .filter_map(|dispatch| dispatch.timing.measured())
+                .reduce(Span::covering);
+            let on_device = launch.graph.zip(on_device);
+            call.arrows_out.extend(
+                on_device
+                    .filter(|(_, span)| launch.span.start <= span.start)
+                    .map(|_| self.tracks.new_id()),
+            );
+            let arrows_in = call.arrows_out.clone();
+            self.tracks.slice(
+                Lane::LaunchCalls { thread: launch.caller.thread },
+                launch.span,
+                call,
+            )?;
+            if let Some((graph, span)) = on_device {
+                self.tracks.slice(
+                    Lane::Launches { graph },
+                    span,
+                    Event { arrows_in, ..describe_launch("GRAPH_ON_DEVICE", launch) },
+                )?;
+            }
+        }
+        match launch.graph {
+            Some(graph) => self.write_nodes(process, graph, dispatches),
+            None => dispatches.iter().try_for_each(|row| self.dispatch(process, row)),
+        }
+    }
+
+    fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
+        self.launched(process, row.launch, Some(row), &[])
+    }
+
+    fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()> {
+        self.tracks.slice(
+            Lane::Stream(row.dispatch.caller.stream),
+            row.span,
+            describe(process, row),
+        )
+    }
+
+    fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
+        let event = Event::new(Domain::Calls.kind(), &call.function)
+            .number("correlation_id", Some(call.id));
+        self.tracks.slice(
+            Lane::Calls { thread: call.thread },
+            call.span,
+            event.number("status", Some(call.status as u32)),
+        )
+    }
+
+    fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
+        let (event, own) = (
+            Event::new(Domain::Markers.kind(), &marker.text),
+            Lane::Ranges { thread: marker.thread },
+        );
+        match marker.kind {
+            MarkerKind::Mark => self.tracks.instant(own, marker.span.start, event),
+            MarkerKind::ThreadRange => self.tracks.slice(own, marker.span, event),
+            MarkerKind::ProcessRange => self.tracks.slice(Lane::ProcessRanges, marker.span, event),
+        }
+    }
+
+    fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
+        let event = Event::new(
+            Domain::Allocations.kind(),
+            ALLOCATION_OPERATIONS[allocation_operation(allocation)],
+        )
+        .number("agent", allocation.agent.map(|agent| node_of(process, agent)))
+        .number("bytes", Some(allocation.bytes).filter(|_| !allocation.is_release))
+        .text("address", Some(format!("{:#x}", allocation.address)));
+        self.tracks.slice(Lane::Allocations, allocation.span, event)
+    }
+
+    fn finish(self: Box<Self>, _: &Process, _: &Statistics, files: &mut Files) -> io::Result<()> {
+        files.publish(self.tracks.out.into_inner()?, "results.pftrace")
+    }
+}

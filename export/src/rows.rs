@@ -1,0 +1,254 @@
+//! Turns the model's events into the rows that every format shares.
+
+use crate::files::Files;
+use crate::{Domain, KernelNames, Options, Statistics};
+use graph_model::*;
+use rustc_hash::FxHashMap;
+use std::io;
+
+pub const COPY_DIRECTIONS: [&str; 5] = [
+    "MEMORY_COPY_NONE",
+    "MEMORY_COPY_HOST_TO_HOST",
+    "MEMORY_COPY_HOST_TO_DEVICE",
+    "MEMORY_COPY_DEVICE_TO_HOST",
+    "MEMORY_COPY_DEVICE_TO_DEVICE",
+];
+pub const ALLOCATION_OPERATIONS: [&str; 5] = [
+    "MEMORY_ALLOCATION_NONE",
+    "MEMORY_ALLOCATION_ALLOCATE",
+    "MEMORY_ALLOCATION_VMEM_ALLOCATE",
+    "MEMORY_ALLOCATION_FREE",
+    "MEMORY_ALLOCATION_VMEM_FREE",
+];
+pub const MARKER_OPERATIONS: [&str; 3] = ["roctxMarkA", "roctxThreadRangeA", "roctxProcessRangeA"];
+
+/// Each of these three is an index into the list above.
+pub fn copy_direction(process: &Process, copy: &Command) -> usize {
+    1 + usize::from(process.is_gpu(copy.agent)) + 2 * usize::from(process.is_gpu(copy.source_agent))
+}
+
+pub fn allocation_operation(allocation: &Allocation) -> usize {
+    1 + usize::from(allocation.is_virtual) + 2 * usize::from(allocation.is_release)
+}
+
+pub fn marker_operation(marker: &Marker) -> usize {
+    match marker.kind {
+        MarkerKind::Mark => 0,
+        MarkerKind::ThreadRange => 1,
+        MarkerKind::ProcessRange => 2,
+    }
+}
+
+impl KernelNames {
+    pub(crate) fn of(self, symbol: &str) -> String {
+        match self {
+            Self::Demangled => names::demangled(symbol),
+            Self::Mangled => symbol.into(),
+            Self::Truncated => names::truncated(symbol),
+        }
+    }
+}
+
+/// A dispatch with valid times.
+pub struct DispatchRow<'a> {
+    pub dispatch: &'a Dispatch,
+    pub span: Span,
+    /// A kernel's name as the options ask for it, or a copy's direction.
+    pub name: Text,
+    pub is_renamed: bool,
+    pub exec: Option<u32>,
+    pub node: Option<&'a Node>,
+}
+
+impl DispatchRow<'_> {
+    pub fn domain(&self) -> Domain {
+        if self.dispatch.command.kernel.is_some() { Domain::Kernels } else { Domain::Copies }
+    }
+
+    pub fn node_id(&self) -> Option<u32> {
+        self.node?.work_id
+    }
+
+    pub fn attribution(&self) -> &'static str {
+        match self.dispatch.attribution {
+            Attribution::Exact(_) => "exact",
+            Attribution::OneOf(_) => "equal_nodes",
+            Attribution::LaunchOnly => "launch_only",
+            Attribution::NotFromGraph => "none",
+        }
+    }
+
+    pub fn source(&self) -> Option<String> {
+        let submitted = || self.dispatch.submission.as_ref()?.source.as_ref();
+        let source = self.node.map_or_else(submitted, |node| node.source.as_ref())?;
+        Some(format!("{}:{}", source.file, source.line))
+    }
+
+    pub fn ranges(&self) -> Option<String> {
+        Some(self.node?.ranges.join("/")).filter(|ranges| !ranges.is_empty())
+    }
+}
+
+pub struct LaunchRow<'a> {
+    pub launch: &'a Launch,
+    pub kernel_count: usize,
+    /// Those of its first dispatch.
+    pub agent: Option<u16>,
+    pub queue: u32,
+}
+
+pub trait Writer {
+    fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()>;
+    fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()>;
+    fn call(&mut self, process: &Process, call: &Call) -> io::Result<()>;
+    fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()>;
+    fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()>;
+    fn finish(
+        self: Box<Self>,
+        process: &Process,
+        statistics: &Statistics,
+        files: &mut Files,
+    ) -> io::Result<()>;
+
+    /// All that is wanted of one launch, for a format that shows it as a whole.
+    fn launched(
+        &mut self,
+        process: &Process,
+        launch: &Launch,
+        row: Option<&LaunchRow>,
+        dispatches: &[DispatchRow],
+    ) -> io::Result<()> {
+        // rocprofv3's rows are those of hipGraphLaunch calls.
+        row.filter(|_| launch.caller.call != 0).map_or(Ok(()), |row| self.launch(process, row))?;
+        dispatches.iter().try_for_each(|row| self.dispatch(process, row))
+    }
+}
+
+pub struct Rows<'a> {
+    options: &'a Options,
+    writers: Vec<Box<dyn Writer + 'a>>,
+    statistics: Statistics,
+    kernel_names: FxHashMap<u32, Text>,
+    directions: [Text; 5],
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(options: &'a Options, writers: Vec<Box<dyn Writer + 'a>>) -> Self {
+        let (statistics, kernel_names) = Default::default();
+        Self {
+            options,
+            writers,
+            statistics,
+            kernel_names,
+            directions: COPY_DIRECTIONS.map(Text::from),
+        }
+    }
+
+    pub fn finish(self, process: &Process, files: &mut Files) -> io::Result<Statistics> {
+        self.writers
+            .into_iter()
+            .try_for_each(|writer| writer.finish(process, &self.statistics, files))?;
+        Ok(self.statistics)
+    }
+
+    /// Whether the domain is wanted. If so, the event now counts in the statistics.
+    fn admit(&mut self, domain: Domain, name: &str, span: Span) -> bool {
+        let is_wanted = self.options.domains.contains(&domain);
+        if is_wanted && self.options.statistics {
+            self.statistics.add(domain, name, span.duration());
+        }
+        is_wanted
+    }
+
+    fn row<'b>(
+        &mut self,
+        process: &'b Process,
+        launch: Option<&Launch>,
+        dispatch: &'b Dispatch,
+    ) -> Option<DispatchRow<'b>> {
+        let node = match dispatch.attribution {
+            Attribution::Exact(id) => process.graphs[launch?.graph?].nodes.get(id as usize),
+            _ => None,
+        };
+        let range = node.and_then(|node| node.ranges.last()).or(dispatch.caller.range.as_ref());
+        let range =
+            range.filter(|_| self.options.rename_kernels && dispatch.command.kernel.is_some());
+        let name = range.unwrap_or_else(|| match dispatch.command.kernel {
+            None => &self.directions[copy_direction(process, &dispatch.command)],
+            Some(id) => self.kernel_names.entry(id).or_insert_with(|| {
+                process.kernels.get(&id).map_or("unknown kernel".into(), |kernel| {
+                    self.options.kernel_names.of(&kernel.symbol).into()
+                })
+            }),
+        });
+        let (span, exec) = (dispatch.timing.measured()?, launch.map(|launch| launch.exec));
+        let row = DispatchRow {
+            dispatch,
+            span,
+            name: name.clone(),
+            is_renamed: range.is_some(),
+            exec,
+            node,
+        };
+        self.admit(row.domain(), &row.name, span).then_some(row)
+    }
+
+    fn write(
+        &mut self,
+        is_wanted: bool,
+        write: impl Fn(&mut dyn Writer) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.writers.iter_mut().filter(|_| is_wanted).try_for_each(|writer| write(&mut **writer))
+    }
+}
+
+impl Sink for Rows<'_> {
+    fn launch(&mut self, process: &Process, launch: &Launch) -> io::Result<()> {
+        let dispatches: Vec<_> = launch
+            .dispatches
+            .iter()
+            .filter_map(|dispatch| self.row(process, Some(launch), dispatch))
+            .collect();
+        let commands = launch.dispatches.iter().map(|dispatch| &dispatch.command);
+        let kernels = commands.clone().filter(|command| command.kernel.is_some());
+        let mut agents = kernels
+            .clone()
+            .chain(commands)
+            .flat_map(|command| [command.agent, command.source_agent]);
+        let row = LaunchRow {
+            launch,
+            agent: agents.find(|&agent| process.is_gpu(agent)),
+            queue: kernels.clone().next().map_or(0, |command| command.queue),
+            kernel_count: kernels.count(),
+        };
+        let is_wanted = launch.outcome == Outcome::Succeeded
+            && self.options.domains.contains(&Domain::Launches);
+        self.write(true, |writer| {
+            writer.launched(process, launch, is_wanted.then_some(&row), &dispatches)
+        })
+    }
+
+    fn dispatch(&mut self, process: &Process, dispatch: &Dispatch) -> io::Result<()> {
+        let Some(row) = self.row(process, None, dispatch) else { return Ok(()) };
+        self.write(true, |writer| writer.dispatch(process, &row))
+    }
+
+    fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
+        let is_wanted = self.admit(Domain::Calls, &call.function, call.span);
+        self.write(is_wanted, |writer| writer.call(process, call))
+    }
+
+    fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {
+        let is_wanted = self.admit(Domain::Markers, &marker.text, marker.span);
+        self.write(is_wanted, |writer| writer.marker(process, marker))
+    }
+
+    fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
+        let is_wanted = self.admit(
+            Domain::Allocations,
+            ALLOCATION_OPERATIONS[allocation_operation(allocation)],
+            allocation.span,
+        );
+        self.write(is_wanted, |writer| writer.allocation(process, allocation))
+    }
+}

@@ -1,0 +1,15 @@
+// A library with ROCTx's functions, which like ROCTx do next to nothing without a profiler.
+#include <cstdint>
+
+static thread_local int depth;
+static uint64_t handles;
+
+extern "C" {
+void roctxMarkA(const char *) {}
+int roctxRangePushA(const char *) { return depth++; }
+int roctxRangePop() { return --depth; }
+uint64_t roctxRangeStartA(const char *) { return ++handles; }
+void roctxRangeStop(uint64_t) {}
+int roctxProfilerPause(uint64_t) { return 0; }
+int roctxProfilerResume(uint64_t) { return 0; }
+}
