@@ -1,7 +1,19 @@
 // Four kernels are recorded as a SYCL graph in the shape of a diamond, and launched three times.
 #include <cstdio>
+#include <sim_gpu.h>
 #include <sycl/ext/oneapi/experimental/graph.hpp>
 #include <sycl/sycl.hpp>
+
+// The simulator runs these in place of the kernels. A real device has no use for them.
+extern "C" {
+void twin_Top(int **values, SimDispatch *) { (*values)[0] += 1; }
+void twin_Left(int **values, SimDispatch *) { (*values)[1] += (*values)[0]; }
+void twin_Right(int **values, SimDispatch *dispatch) {
+  (*values)[2] += 2 * (*values)[0];
+  dispatch->duration_ns = 15'000;
+}
+void twin_Join(int **values, SimDispatch *) { (*values)[3] = (*values)[1] + (*values)[2]; }
+}
 
 int main() {
   sycl::queue queue;

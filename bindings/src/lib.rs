@@ -12,4 +12,6 @@ pub mod hsa;
 #[rustfmt::skip]
 pub mod ur;
 #[rustfmt::skip]
+mod ur_functions;
+#[rustfmt::skip]
 pub mod xpti;

@@ -279,6 +279,24 @@ pub type ur_structure_type_t = ::core::ffi::c_uint;
 pub type ur_bool_t = u8;
 #[repr(C)]
 #[derive(Debug)]
+pub struct ur_loader_config_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_loader_config_handle_t = *mut ur_loader_config_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_adapter_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_adapter_handle_t = *mut ur_adapter_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_platform_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_platform_handle_t = *mut ur_platform_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
 pub struct ur_device_handle_t_ {
     _unused: [u8; 0],
 }
@@ -297,6 +315,12 @@ pub struct ur_event_handle_t_ {
 pub type ur_event_handle_t = *mut ur_event_handle_t_;
 #[repr(C)]
 #[derive(Debug)]
+pub struct ur_program_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_program_handle_t = *mut ur_program_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
 pub struct ur_kernel_handle_t_ {
     _unused: [u8; 0],
 }
@@ -307,12 +331,25 @@ pub struct ur_queue_handle_t_ {
     _unused: [u8; 0],
 }
 pub type ur_queue_handle_t = *mut ur_queue_handle_t_;
+pub type ur_native_handle_t = usize;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_sampler_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_sampler_handle_t = *mut ur_sampler_handle_t_;
 #[repr(C)]
 #[derive(Debug)]
 pub struct ur_mem_handle_t_ {
     _unused: [u8; 0],
 }
 pub type ur_mem_handle_t = *mut ur_mem_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_physical_mem_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_physical_mem_handle_t = *mut ur_physical_mem_handle_t_;
 pub const UR_RESULT_SUCCESS: ur_result_t = 0;
 pub const UR_RESULT_ERROR_INVALID_OPERATION: ur_result_t = 1;
 pub const UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES: ur_result_t = 2;
@@ -405,8 +442,872 @@ pub struct ur_rect_region_t {
     pub height: u64,
     pub depth: u64,
 }
+pub const UR_BACKEND_UNKNOWN: ur_backend_t = 0;
+pub const UR_BACKEND_LEVEL_ZERO: ur_backend_t = 1;
+pub const UR_BACKEND_OPENCL: ur_backend_t = 2;
+pub const UR_BACKEND_CUDA: ur_backend_t = 3;
+pub const UR_BACKEND_HIP: ur_backend_t = 4;
+pub const UR_BACKEND_NATIVE_CPU: ur_backend_t = 5;
+pub const UR_BACKEND_OFFLOAD: ur_backend_t = 256;
+pub const UR_BACKEND_FORCE_UINT32: ur_backend_t = 2147483647;
+pub type ur_backend_t = ::core::ffi::c_uint;
+pub type ur_device_init_flags_t = u32;
+pub const UR_LOADER_CONFIG_INFO_AVAILABLE_LAYERS: ur_loader_config_info_t = 0;
+pub const UR_LOADER_CONFIG_INFO_REFERENCE_COUNT: ur_loader_config_info_t = 1;
+pub const UR_LOADER_CONFIG_INFO_FORCE_UINT32: ur_loader_config_info_t = 2147483647;
+pub type ur_loader_config_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_code_location_t {
+    pub functionName: *const ::core::ffi::c_char,
+    pub sourceFile: *const ::core::ffi::c_char,
+    pub lineNumber: u32,
+    pub columnNumber: u32,
+}
+pub type ur_code_location_callback_t = ::core::option::Option<
+    unsafe extern "C" fn(pUserData: *mut ::core::ffi::c_void) -> ur_code_location_t,
+>;
+pub const UR_ADAPTER_INFO_BACKEND: ur_adapter_info_t = 0;
+pub const UR_ADAPTER_INFO_REFERENCE_COUNT: ur_adapter_info_t = 1;
+pub const UR_ADAPTER_INFO_VERSION: ur_adapter_info_t = 2;
+pub const UR_ADAPTER_INFO_FORCE_UINT32: ur_adapter_info_t = 2147483647;
+pub type ur_adapter_info_t = ::core::ffi::c_uint;
+pub const UR_LOGGER_LEVEL_DEBUG: ur_logger_level_t = 0;
+pub const UR_LOGGER_LEVEL_INFO: ur_logger_level_t = 1;
+pub const UR_LOGGER_LEVEL_WARN: ur_logger_level_t = 2;
+pub const UR_LOGGER_LEVEL_ERROR: ur_logger_level_t = 3;
+pub const UR_LOGGER_LEVEL_QUIET: ur_logger_level_t = 4;
+pub const UR_LOGGER_LEVEL_FORCE_UINT32: ur_logger_level_t = 2147483647;
+pub type ur_logger_level_t = ::core::ffi::c_uint;
+pub type ur_logger_callback_t = ::core::option::Option<
+    unsafe extern "C" fn(
+        level: ur_logger_level_t,
+        pLoggerMsg: *const ::core::ffi::c_char,
+        pUserData: *mut ::core::ffi::c_void,
+    ),
+>;
+pub const UR_PLATFORM_INFO_NAME: ur_platform_info_t = 1;
+pub const UR_PLATFORM_INFO_VENDOR_NAME: ur_platform_info_t = 2;
+pub const UR_PLATFORM_INFO_VERSION: ur_platform_info_t = 3;
+pub const UR_PLATFORM_INFO_EXTENSIONS: ur_platform_info_t = 4;
+pub const UR_PLATFORM_INFO_PROFILE: ur_platform_info_t = 5;
+pub const UR_PLATFORM_INFO_BACKEND: ur_platform_info_t = 6;
+pub const UR_PLATFORM_INFO_ADAPTER: ur_platform_info_t = 7;
+pub const UR_PLATFORM_INFO_FORCE_UINT32: ur_platform_info_t = 2147483647;
+pub type ur_platform_info_t = ::core::ffi::c_uint;
+pub const UR_API_VERSION_0_6: ur_api_version_t = 6;
+pub const UR_API_VERSION_0_7: ur_api_version_t = 7;
+pub const UR_API_VERSION_0_8: ur_api_version_t = 8;
+pub const UR_API_VERSION_0_9: ur_api_version_t = 9;
+pub const UR_API_VERSION_0_10: ur_api_version_t = 10;
+pub const UR_API_VERSION_0_11: ur_api_version_t = 11;
+pub const UR_API_VERSION_0_12: ur_api_version_t = 12;
+pub const UR_API_VERSION_CURRENT: ur_api_version_t = 12;
+pub const UR_API_VERSION_FORCE_UINT32: ur_api_version_t = 2147483647;
+pub type ur_api_version_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_platform_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_device_binary_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub pDeviceTargetSpec: *const ::core::ffi::c_char,
+}
+pub const UR_DEVICE_TYPE_DEFAULT: ur_device_type_t = 1;
+pub const UR_DEVICE_TYPE_ALL: ur_device_type_t = 2;
+pub const UR_DEVICE_TYPE_GPU: ur_device_type_t = 3;
+pub const UR_DEVICE_TYPE_CPU: ur_device_type_t = 4;
+pub const UR_DEVICE_TYPE_FPGA: ur_device_type_t = 5;
+pub const UR_DEVICE_TYPE_MCA: ur_device_type_t = 6;
+pub const UR_DEVICE_TYPE_VPU: ur_device_type_t = 7;
+pub const UR_DEVICE_TYPE_FORCE_UINT32: ur_device_type_t = 2147483647;
+pub type ur_device_type_t = ::core::ffi::c_uint;
+pub const UR_DEVICE_INFO_TYPE: ur_device_info_t = 0;
+pub const UR_DEVICE_INFO_VENDOR_ID: ur_device_info_t = 1;
+pub const UR_DEVICE_INFO_DEVICE_ID: ur_device_info_t = 2;
+pub const UR_DEVICE_INFO_MAX_COMPUTE_UNITS: ur_device_info_t = 3;
+pub const UR_DEVICE_INFO_MAX_WORK_ITEM_DIMENSIONS: ur_device_info_t = 4;
+pub const UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES: ur_device_info_t = 5;
+pub const UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE: ur_device_info_t = 6;
+pub const UR_DEVICE_INFO_SINGLE_FP_CONFIG: ur_device_info_t = 7;
+pub const UR_DEVICE_INFO_HALF_FP_CONFIG: ur_device_info_t = 8;
+pub const UR_DEVICE_INFO_DOUBLE_FP_CONFIG: ur_device_info_t = 9;
+pub const UR_DEVICE_INFO_QUEUE_PROPERTIES: ur_device_info_t = 10;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_CHAR: ur_device_info_t = 11;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_SHORT: ur_device_info_t = 12;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_INT: ur_device_info_t = 13;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_LONG: ur_device_info_t = 14;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_FLOAT: ur_device_info_t = 15;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_DOUBLE: ur_device_info_t = 16;
+pub const UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_HALF: ur_device_info_t = 17;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_CHAR: ur_device_info_t = 18;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_SHORT: ur_device_info_t = 19;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_INT: ur_device_info_t = 20;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_LONG: ur_device_info_t = 21;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_FLOAT: ur_device_info_t = 22;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_DOUBLE: ur_device_info_t = 23;
+pub const UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF: ur_device_info_t = 24;
+pub const UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY: ur_device_info_t = 25;
+pub const UR_DEVICE_INFO_MEMORY_CLOCK_RATE: ur_device_info_t = 26;
+pub const UR_DEVICE_INFO_ADDRESS_BITS: ur_device_info_t = 27;
+pub const UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE: ur_device_info_t = 28;
+pub const UR_DEVICE_INFO_IMAGE_SUPPORT: ur_device_info_t = 29;
+pub const UR_DEVICE_INFO_MAX_READ_IMAGE_ARGS: ur_device_info_t = 30;
+pub const UR_DEVICE_INFO_MAX_WRITE_IMAGE_ARGS: ur_device_info_t = 31;
+pub const UR_DEVICE_INFO_MAX_READ_WRITE_IMAGE_ARGS: ur_device_info_t = 32;
+pub const UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH: ur_device_info_t = 33;
+pub const UR_DEVICE_INFO_IMAGE2D_MAX_HEIGHT: ur_device_info_t = 34;
+pub const UR_DEVICE_INFO_IMAGE3D_MAX_WIDTH: ur_device_info_t = 35;
+pub const UR_DEVICE_INFO_IMAGE3D_MAX_HEIGHT: ur_device_info_t = 36;
+pub const UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH: ur_device_info_t = 37;
+pub const UR_DEVICE_INFO_IMAGE_MAX_BUFFER_SIZE: ur_device_info_t = 38;
+pub const UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE: ur_device_info_t = 39;
+pub const UR_DEVICE_INFO_MAX_SAMPLERS: ur_device_info_t = 40;
+pub const UR_DEVICE_INFO_MAX_PARAMETER_SIZE: ur_device_info_t = 41;
+pub const UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN: ur_device_info_t = 42;
+pub const UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE: ur_device_info_t = 43;
+pub const UR_DEVICE_INFO_GLOBAL_MEM_CACHELINE_SIZE: ur_device_info_t = 44;
+pub const UR_DEVICE_INFO_GLOBAL_MEM_CACHE_SIZE: ur_device_info_t = 45;
+pub const UR_DEVICE_INFO_GLOBAL_MEM_SIZE: ur_device_info_t = 46;
+pub const UR_DEVICE_INFO_GLOBAL_MEM_FREE: ur_device_info_t = 47;
+pub const UR_DEVICE_INFO_MAX_CONSTANT_BUFFER_SIZE: ur_device_info_t = 48;
+pub const UR_DEVICE_INFO_MAX_CONSTANT_ARGS: ur_device_info_t = 49;
+pub const UR_DEVICE_INFO_LOCAL_MEM_TYPE: ur_device_info_t = 50;
+pub const UR_DEVICE_INFO_LOCAL_MEM_SIZE: ur_device_info_t = 51;
+pub const UR_DEVICE_INFO_ERROR_CORRECTION_SUPPORT: ur_device_info_t = 52;
+pub const UR_DEVICE_INFO_HOST_UNIFIED_MEMORY: ur_device_info_t = 53;
+pub const UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION: ur_device_info_t = 54;
+pub const UR_DEVICE_INFO_ENDIAN_LITTLE: ur_device_info_t = 55;
+pub const UR_DEVICE_INFO_AVAILABLE: ur_device_info_t = 56;
+pub const UR_DEVICE_INFO_COMPILER_AVAILABLE: ur_device_info_t = 57;
+pub const UR_DEVICE_INFO_LINKER_AVAILABLE: ur_device_info_t = 58;
+pub const UR_DEVICE_INFO_EXECUTION_CAPABILITIES: ur_device_info_t = 59;
+pub const UR_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES: ur_device_info_t = 60;
+pub const UR_DEVICE_INFO_QUEUE_ON_HOST_PROPERTIES: ur_device_info_t = 61;
+pub const UR_DEVICE_INFO_BUILT_IN_KERNELS: ur_device_info_t = 62;
+pub const UR_DEVICE_INFO_PLATFORM: ur_device_info_t = 63;
+pub const UR_DEVICE_INFO_REFERENCE_COUNT: ur_device_info_t = 64;
+pub const UR_DEVICE_INFO_IL_VERSION: ur_device_info_t = 65;
+pub const UR_DEVICE_INFO_NAME: ur_device_info_t = 66;
+pub const UR_DEVICE_INFO_VENDOR: ur_device_info_t = 67;
+pub const UR_DEVICE_INFO_DRIVER_VERSION: ur_device_info_t = 68;
+pub const UR_DEVICE_INFO_PROFILE: ur_device_info_t = 69;
+pub const UR_DEVICE_INFO_VERSION: ur_device_info_t = 70;
+pub const UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION: ur_device_info_t = 71;
+pub const UR_DEVICE_INFO_EXTENSIONS: ur_device_info_t = 72;
+pub const UR_DEVICE_INFO_PRINTF_BUFFER_SIZE: ur_device_info_t = 73;
+pub const UR_DEVICE_INFO_PREFERRED_INTEROP_USER_SYNC: ur_device_info_t = 74;
+pub const UR_DEVICE_INFO_PARENT_DEVICE: ur_device_info_t = 75;
+pub const UR_DEVICE_INFO_SUPPORTED_PARTITIONS: ur_device_info_t = 76;
+pub const UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES: ur_device_info_t = 77;
+pub const UR_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN: ur_device_info_t = 78;
+pub const UR_DEVICE_INFO_PARTITION_TYPE: ur_device_info_t = 79;
+pub const UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS: ur_device_info_t = 80;
+pub const UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: ur_device_info_t = 81;
+pub const UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL: ur_device_info_t = 82;
+pub const UR_DEVICE_INFO_USM_HOST_SUPPORT: ur_device_info_t = 83;
+pub const UR_DEVICE_INFO_USM_DEVICE_SUPPORT: ur_device_info_t = 84;
+pub const UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT: ur_device_info_t = 85;
+pub const UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT: ur_device_info_t = 86;
+pub const UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT: ur_device_info_t = 87;
+pub const UR_DEVICE_INFO_UUID: ur_device_info_t = 88;
+pub const UR_DEVICE_INFO_PCI_ADDRESS: ur_device_info_t = 89;
+pub const UR_DEVICE_INFO_GPU_EU_COUNT: ur_device_info_t = 90;
+pub const UR_DEVICE_INFO_GPU_EU_SIMD_WIDTH: ur_device_info_t = 91;
+pub const UR_DEVICE_INFO_GPU_EU_SLICES: ur_device_info_t = 92;
+pub const UR_DEVICE_INFO_GPU_EU_COUNT_PER_SUBSLICE: ur_device_info_t = 93;
+pub const UR_DEVICE_INFO_GPU_SUBSLICES_PER_SLICE: ur_device_info_t = 94;
+pub const UR_DEVICE_INFO_GPU_HW_THREADS_PER_EU: ur_device_info_t = 95;
+pub const UR_DEVICE_INFO_MAX_MEMORY_BANDWIDTH: ur_device_info_t = 96;
+pub const UR_DEVICE_INFO_IMAGE_SRGB: ur_device_info_t = 97;
+pub const UR_DEVICE_INFO_BUILD_ON_SUBDEVICE: ur_device_info_t = 98;
+pub const UR_DEVICE_INFO_ATOMIC_64: ur_device_info_t = 99;
+pub const UR_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES: ur_device_info_t = 100;
+pub const UR_DEVICE_INFO_ATOMIC_MEMORY_SCOPE_CAPABILITIES: ur_device_info_t = 101;
+pub const UR_DEVICE_INFO_ATOMIC_FENCE_ORDER_CAPABILITIES: ur_device_info_t = 102;
+pub const UR_DEVICE_INFO_ATOMIC_FENCE_SCOPE_CAPABILITIES: ur_device_info_t = 103;
+pub const UR_DEVICE_INFO_BFLOAT16: ur_device_info_t = 104;
+pub const UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES: ur_device_info_t = 105;
+pub const UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS: ur_device_info_t = 106;
+pub const UR_DEVICE_INFO_MEMORY_BUS_WIDTH: ur_device_info_t = 107;
+pub const UR_DEVICE_INFO_MAX_WORK_GROUPS_3D: ur_device_info_t = 108;
+pub const UR_DEVICE_INFO_ASYNC_BARRIER: ur_device_info_t = 109;
+pub const UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT: ur_device_info_t = 110;
+pub const UR_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORT: ur_device_info_t = 111;
+pub const UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP: ur_device_info_t = 112;
+pub const UR_DEVICE_INFO_IP_VERSION: ur_device_info_t = 113;
+pub const UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT: ur_device_info_t = 114;
+pub const UR_DEVICE_INFO_ESIMD_SUPPORT: ur_device_info_t = 115;
+pub const UR_DEVICE_INFO_COMPONENT_DEVICES: ur_device_info_t = 116;
+pub const UR_DEVICE_INFO_COMPOSITE_DEVICE: ur_device_info_t = 117;
+pub const UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT: ur_device_info_t = 118;
+pub const UR_DEVICE_INFO_USM_POOL_SUPPORT: ur_device_info_t = 119;
+pub const UR_DEVICE_INFO_NUM_COMPUTE_UNITS: ur_device_info_t = 120;
+pub const UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS: ur_device_info_t = 121;
+pub const UR_DEVICE_INFO_USE_NATIVE_ASSERT: ur_device_info_t = 122;
+pub const UR_DEVICE_INFO_CURRENT_CLOCK_THROTTLE_REASONS: ur_device_info_t = 123;
+pub const UR_DEVICE_INFO_FAN_SPEED: ur_device_info_t = 124;
+pub const UR_DEVICE_INFO_MIN_POWER_LIMIT: ur_device_info_t = 125;
+pub const UR_DEVICE_INFO_MAX_POWER_LIMIT: ur_device_info_t = 126;
+pub const UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE: ur_device_info_t = 127;
+pub const UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES: ur_device_info_t = 128;
+pub const UR_DEVICE_INFO_LUID: ur_device_info_t = 129;
+pub const UR_DEVICE_INFO_NODE_MASK: ur_device_info_t = 130;
+pub const UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP: ur_device_info_t = 4096;
+pub const UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP: ur_device_info_t = 4097;
+pub const UR_DEVICE_INFO_COMMAND_BUFFER_EVENT_SUPPORT_EXP: ur_device_info_t = 4098;
+pub const UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP: ur_device_info_t = 4099;
+pub const UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP: ur_device_info_t = 8192;
+pub const UR_DEVICE_INFO_BINDLESS_IMAGES_SHARED_USM_SUPPORT_EXP: ur_device_info_t = 8193;
+pub const UR_DEVICE_INFO_BINDLESS_IMAGES_1D_USM_SUPPORT_EXP: ur_device_info_t = 8194;
+pub const UR_DEVICE_INFO_BINDLESS_IMAGES_2D_USM_SUPPORT_EXP: ur_device_info_t = 8195;
+pub const UR_DEVICE_INFO_IMAGE_PITCH_ALIGN_EXP: ur_device_info_t = 8196;
+pub const UR_DEVICE_INFO_MAX_IMAGE_LINEAR_WIDTH_EXP: ur_device_info_t = 8197;
+pub const UR_DEVICE_INFO_MAX_IMAGE_LINEAR_HEIGHT_EXP: ur_device_info_t = 8198;
+pub const UR_DEVICE_INFO_MAX_IMAGE_LINEAR_PITCH_EXP: ur_device_info_t = 8199;
+pub const UR_DEVICE_INFO_MIPMAP_SUPPORT_EXP: ur_device_info_t = 8200;
+pub const UR_DEVICE_INFO_MIPMAP_ANISOTROPY_SUPPORT_EXP: ur_device_info_t = 8201;
+pub const UR_DEVICE_INFO_MIPMAP_MAX_ANISOTROPY_EXP: ur_device_info_t = 8202;
+pub const UR_DEVICE_INFO_MIPMAP_LEVEL_REFERENCE_SUPPORT_EXP: ur_device_info_t = 8203;
+pub const UR_DEVICE_INFO_EXTERNAL_MEMORY_IMPORT_SUPPORT_EXP: ur_device_info_t = 8204;
+pub const UR_DEVICE_INFO_EXTERNAL_SEMAPHORE_IMPORT_SUPPORT_EXP: ur_device_info_t = 8206;
+pub const UR_DEVICE_INFO_CUBEMAP_SUPPORT_EXP: ur_device_info_t = 8208;
+pub const UR_DEVICE_INFO_CUBEMAP_SEAMLESS_FILTERING_SUPPORT_EXP: ur_device_info_t = 8209;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_USM_SUPPORT_EXP: ur_device_info_t = 8210;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_SUPPORT_EXP: ur_device_info_t = 8211;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_USM_SUPPORT_EXP: ur_device_info_t = 8212;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_SUPPORT_EXP: ur_device_info_t = 8213;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP: ur_device_info_t = 8215;
+pub const UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP: ur_device_info_t = 8216;
+pub const UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP: ur_device_info_t = 8217;
+pub const UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP: ur_device_info_t = 8218;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLE_1D_USM_SUPPORT_EXP: ur_device_info_t = 8219;
+pub const UR_DEVICE_INFO_BINDLESS_SAMPLE_2D_USM_SUPPORT_EXP: ur_device_info_t = 8220;
+pub const UR_DEVICE_INFO_BINDLESS_IMAGES_GATHER_SUPPORT_EXP: ur_device_info_t = 8221;
+pub const UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP: ur_device_info_t = 8224;
+pub const UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP: ur_device_info_t = 8225;
+pub const UR_DEVICE_INFO_2D_BLOCK_ARRAY_CAPABILITIES_EXP: ur_device_info_t = 8226;
+pub const UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP: ur_device_info_t = 8272;
+pub const UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP: ur_device_info_t = 16384;
+pub const UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP: ur_device_info_t = 24576;
+pub const UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP: ur_device_info_t = 28672;
+pub const UR_DEVICE_INFO_MEMORY_EXPORT_EXPORTABLE_DEVICE_MEM_EXP: ur_device_info_t = 32768;
+pub const UR_DEVICE_INFO_FORCE_UINT32: ur_device_info_t = 2147483647;
+pub type ur_device_info_t = ::core::ffi::c_uint;
+pub type ur_device_affinity_domain_flags_t = u32;
+pub const UR_DEVICE_PARTITION_EQUALLY: ur_device_partition_t = 4230;
+pub const UR_DEVICE_PARTITION_BY_COUNTS: ur_device_partition_t = 4231;
+pub const UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN: ur_device_partition_t = 4232;
+pub const UR_DEVICE_PARTITION_BY_CSLICE: ur_device_partition_t = 4233;
+pub const UR_DEVICE_PARTITION_FORCE_UINT32: ur_device_partition_t = 2147483647;
+pub type ur_device_partition_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union ur_device_partition_value_t {
+    pub equally: u32,
+    pub count: u32,
+    pub affinity_domain: ur_device_affinity_domain_flags_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_device_partition_property_t {
+    pub type_: ur_device_partition_t,
+    pub value: ur_device_partition_value_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_device_partition_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub pProperties: *const ur_device_partition_property_t,
+    pub PropCount: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_device_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub const UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS: ur_device_usm_access_capability_flag_t = 1;
+pub const UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS: ur_device_usm_access_capability_flag_t = 2;
+pub const UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS: ur_device_usm_access_capability_flag_t = 4;
+pub const UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS: ur_device_usm_access_capability_flag_t = 8;
+pub const UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_FORCE_UINT32: ur_device_usm_access_capability_flag_t = 2147483647;
+pub type ur_device_usm_access_capability_flag_t = ::core::ffi::c_uint;
+pub type ur_context_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_context_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_context_flags_t,
+}
+pub const UR_CONTEXT_INFO_NUM_DEVICES: ur_context_info_t = 0;
+pub const UR_CONTEXT_INFO_DEVICES: ur_context_info_t = 1;
+pub const UR_CONTEXT_INFO_REFERENCE_COUNT: ur_context_info_t = 2;
+pub const UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT: ur_context_info_t = 3;
+pub const UR_CONTEXT_INFO_USM_FILL2D_SUPPORT: ur_context_info_t = 4;
+pub const UR_CONTEXT_INFO_FORCE_UINT32: ur_context_info_t = 2147483647;
+pub type ur_context_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_context_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub type ur_context_extended_deleter_t = ::core::option::Option<
+    unsafe extern "C" fn(pUserData: *mut ::core::ffi::c_void),
+>;
+pub type ur_mem_flags_t = u32;
+pub const UR_MEM_FLAG_READ_WRITE: ur_mem_flag_t = 1;
+pub const UR_MEM_FLAG_WRITE_ONLY: ur_mem_flag_t = 2;
+pub const UR_MEM_FLAG_READ_ONLY: ur_mem_flag_t = 4;
+pub const UR_MEM_FLAG_USE_HOST_POINTER: ur_mem_flag_t = 8;
+pub const UR_MEM_FLAG_ALLOC_HOST_POINTER: ur_mem_flag_t = 16;
+pub const UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER: ur_mem_flag_t = 32;
+pub const UR_MEM_FLAG_FORCE_UINT32: ur_mem_flag_t = 2147483647;
+pub type ur_mem_flag_t = ::core::ffi::c_uint;
+pub const UR_MEM_TYPE_IMAGE2D: ur_mem_type_t = 0;
+pub const UR_MEM_TYPE_IMAGE3D: ur_mem_type_t = 1;
+pub const UR_MEM_TYPE_IMAGE2D_ARRAY: ur_mem_type_t = 2;
+pub const UR_MEM_TYPE_IMAGE1D: ur_mem_type_t = 3;
+pub const UR_MEM_TYPE_IMAGE1D_ARRAY: ur_mem_type_t = 4;
+pub const UR_MEM_TYPE_IMAGE_CUBEMAP_EXP: ur_mem_type_t = 8192;
+pub const UR_MEM_TYPE_IMAGE_GATHER_EXP: ur_mem_type_t = 8193;
+pub const UR_MEM_TYPE_FORCE_UINT32: ur_mem_type_t = 2147483647;
+pub type ur_mem_type_t = ::core::ffi::c_uint;
+pub const UR_MEM_INFO_SIZE: ur_mem_info_t = 0;
+pub const UR_MEM_INFO_CONTEXT: ur_mem_info_t = 1;
+pub const UR_MEM_INFO_REFERENCE_COUNT: ur_mem_info_t = 2;
+pub const UR_MEM_INFO_FORCE_UINT32: ur_mem_info_t = 2147483647;
+pub type ur_mem_info_t = ::core::ffi::c_uint;
+pub const UR_IMAGE_CHANNEL_ORDER_A: ur_image_channel_order_t = 0;
+pub const UR_IMAGE_CHANNEL_ORDER_R: ur_image_channel_order_t = 1;
+pub const UR_IMAGE_CHANNEL_ORDER_RG: ur_image_channel_order_t = 2;
+pub const UR_IMAGE_CHANNEL_ORDER_RA: ur_image_channel_order_t = 3;
+pub const UR_IMAGE_CHANNEL_ORDER_RGB: ur_image_channel_order_t = 4;
+pub const UR_IMAGE_CHANNEL_ORDER_RGBA: ur_image_channel_order_t = 5;
+pub const UR_IMAGE_CHANNEL_ORDER_BGRA: ur_image_channel_order_t = 6;
+pub const UR_IMAGE_CHANNEL_ORDER_ARGB: ur_image_channel_order_t = 7;
+pub const UR_IMAGE_CHANNEL_ORDER_ABGR: ur_image_channel_order_t = 8;
+pub const UR_IMAGE_CHANNEL_ORDER_INTENSITY: ur_image_channel_order_t = 9;
+pub const UR_IMAGE_CHANNEL_ORDER_LUMINANCE: ur_image_channel_order_t = 10;
+pub const UR_IMAGE_CHANNEL_ORDER_RX: ur_image_channel_order_t = 11;
+pub const UR_IMAGE_CHANNEL_ORDER_RGX: ur_image_channel_order_t = 12;
+pub const UR_IMAGE_CHANNEL_ORDER_RGBX: ur_image_channel_order_t = 13;
+pub const UR_IMAGE_CHANNEL_ORDER_SRGBA: ur_image_channel_order_t = 14;
+pub const UR_IMAGE_CHANNEL_ORDER_FORCE_UINT32: ur_image_channel_order_t = 2147483647;
+pub type ur_image_channel_order_t = ::core::ffi::c_uint;
+pub const UR_IMAGE_CHANNEL_TYPE_SNORM_INT8: ur_image_channel_type_t = 0;
+pub const UR_IMAGE_CHANNEL_TYPE_SNORM_INT16: ur_image_channel_type_t = 1;
+pub const UR_IMAGE_CHANNEL_TYPE_UNORM_INT8: ur_image_channel_type_t = 2;
+pub const UR_IMAGE_CHANNEL_TYPE_UNORM_INT16: ur_image_channel_type_t = 3;
+pub const UR_IMAGE_CHANNEL_TYPE_UNORM_SHORT_565: ur_image_channel_type_t = 4;
+pub const UR_IMAGE_CHANNEL_TYPE_UNORM_SHORT_555: ur_image_channel_type_t = 5;
+pub const UR_IMAGE_CHANNEL_TYPE_INT_101010: ur_image_channel_type_t = 6;
+pub const UR_IMAGE_CHANNEL_TYPE_SIGNED_INT8: ur_image_channel_type_t = 7;
+pub const UR_IMAGE_CHANNEL_TYPE_SIGNED_INT16: ur_image_channel_type_t = 8;
+pub const UR_IMAGE_CHANNEL_TYPE_SIGNED_INT32: ur_image_channel_type_t = 9;
+pub const UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT8: ur_image_channel_type_t = 10;
+pub const UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT16: ur_image_channel_type_t = 11;
+pub const UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT32: ur_image_channel_type_t = 12;
+pub const UR_IMAGE_CHANNEL_TYPE_HALF_FLOAT: ur_image_channel_type_t = 13;
+pub const UR_IMAGE_CHANNEL_TYPE_FLOAT: ur_image_channel_type_t = 14;
+pub const UR_IMAGE_CHANNEL_TYPE_FORCE_UINT32: ur_image_channel_type_t = 2147483647;
+pub type ur_image_channel_type_t = ::core::ffi::c_uint;
+pub const UR_IMAGE_INFO_FORMAT: ur_image_info_t = 0;
+pub const UR_IMAGE_INFO_ELEMENT_SIZE: ur_image_info_t = 1;
+pub const UR_IMAGE_INFO_ROW_PITCH: ur_image_info_t = 2;
+pub const UR_IMAGE_INFO_SLICE_PITCH: ur_image_info_t = 3;
+pub const UR_IMAGE_INFO_WIDTH: ur_image_info_t = 4;
+pub const UR_IMAGE_INFO_HEIGHT: ur_image_info_t = 5;
+pub const UR_IMAGE_INFO_DEPTH: ur_image_info_t = 6;
+pub const UR_IMAGE_INFO_ARRAY_SIZE: ur_image_info_t = 7;
+pub const UR_IMAGE_INFO_NUM_MIP_LEVELS: ur_image_info_t = 8;
+pub const UR_IMAGE_INFO_NUM_SAMPLES: ur_image_info_t = 9;
+pub const UR_IMAGE_INFO_FORCE_UINT32: ur_image_info_t = 2147483647;
+pub type ur_image_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_image_format_t {
+    pub channelOrder: ur_image_channel_order_t,
+    pub channelType: ur_image_channel_type_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_image_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub type_: ur_mem_type_t,
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+    pub arraySize: usize,
+    pub rowPitch: usize,
+    pub slicePitch: usize,
+    pub numMipLevel: u32,
+    pub numSamples: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_buffer_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub pHost: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_buffer_region_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub origin: usize,
+    pub size: usize,
+}
+pub const UR_BUFFER_CREATE_TYPE_REGION: ur_buffer_create_type_t = 0;
+pub const UR_BUFFER_CREATE_TYPE_FORCE_UINT32: ur_buffer_create_type_t = 2147483647;
+pub type ur_buffer_create_type_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_mem_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub const UR_SAMPLER_FILTER_MODE_NEAREST: ur_sampler_filter_mode_t = 0;
+pub const UR_SAMPLER_FILTER_MODE_LINEAR: ur_sampler_filter_mode_t = 1;
+pub const UR_SAMPLER_FILTER_MODE_FORCE_UINT32: ur_sampler_filter_mode_t = 2147483647;
+pub type ur_sampler_filter_mode_t = ::core::ffi::c_uint;
+pub const UR_SAMPLER_ADDRESSING_MODE_NONE: ur_sampler_addressing_mode_t = 0;
+pub const UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE: ur_sampler_addressing_mode_t = 1;
+pub const UR_SAMPLER_ADDRESSING_MODE_CLAMP: ur_sampler_addressing_mode_t = 2;
+pub const UR_SAMPLER_ADDRESSING_MODE_REPEAT: ur_sampler_addressing_mode_t = 3;
+pub const UR_SAMPLER_ADDRESSING_MODE_MIRRORED_REPEAT: ur_sampler_addressing_mode_t = 4;
+pub const UR_SAMPLER_ADDRESSING_MODE_FORCE_UINT32: ur_sampler_addressing_mode_t = 2147483647;
+pub type ur_sampler_addressing_mode_t = ::core::ffi::c_uint;
+pub const UR_SAMPLER_INFO_REFERENCE_COUNT: ur_sampler_info_t = 0;
+pub const UR_SAMPLER_INFO_CONTEXT: ur_sampler_info_t = 1;
+pub const UR_SAMPLER_INFO_NORMALIZED_COORDS: ur_sampler_info_t = 2;
+pub const UR_SAMPLER_INFO_ADDRESSING_MODE: ur_sampler_info_t = 3;
+pub const UR_SAMPLER_INFO_FILTER_MODE: ur_sampler_info_t = 4;
+pub const UR_SAMPLER_INFO_FORCE_UINT32: ur_sampler_info_t = 2147483647;
+pub type ur_sampler_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_sampler_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub normalizedCoords: bool,
+    pub addressingMode: ur_sampler_addressing_mode_t,
+    pub filterMode: ur_sampler_filter_mode_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_sampler_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub type ur_usm_pool_flags_t = u32;
+pub const UR_USM_TYPE_UNKNOWN: ur_usm_type_t = 0;
+pub const UR_USM_TYPE_HOST: ur_usm_type_t = 1;
+pub const UR_USM_TYPE_DEVICE: ur_usm_type_t = 2;
+pub const UR_USM_TYPE_SHARED: ur_usm_type_t = 3;
+pub const UR_USM_TYPE_FORCE_UINT32: ur_usm_type_t = 2147483647;
+pub type ur_usm_type_t = ::core::ffi::c_uint;
+pub const UR_USM_ALLOC_INFO_TYPE: ur_usm_alloc_info_t = 0;
+pub const UR_USM_ALLOC_INFO_BASE_PTR: ur_usm_alloc_info_t = 1;
+pub const UR_USM_ALLOC_INFO_SIZE: ur_usm_alloc_info_t = 2;
+pub const UR_USM_ALLOC_INFO_DEVICE: ur_usm_alloc_info_t = 3;
+pub const UR_USM_ALLOC_INFO_POOL: ur_usm_alloc_info_t = 4;
+pub const UR_USM_ALLOC_INFO_FORCE_UINT32: ur_usm_alloc_info_t = 2147483647;
+pub type ur_usm_alloc_info_t = ::core::ffi::c_uint;
 pub type ur_usm_advice_flags_t = u32;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_usm_pool_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_usm_pool_handle_t = *mut ur_usm_pool_handle_t_;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_usm_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub hints: ur_usm_advice_flags_t,
+    pub align: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_usm_pool_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub flags: ur_usm_pool_flags_t,
+}
+pub const UR_USM_POOL_INFO_REFERENCE_COUNT: ur_usm_pool_info_t = 0;
+pub const UR_USM_POOL_INFO_CONTEXT: ur_usm_pool_info_t = 1;
+pub const UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP: ur_usm_pool_info_t = 8272;
+pub const UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP: ur_usm_pool_info_t = 8273;
+pub const UR_USM_POOL_INFO_RESERVED_CURRENT_EXP: ur_usm_pool_info_t = 8274;
+pub const UR_USM_POOL_INFO_RESERVED_HIGH_EXP: ur_usm_pool_info_t = 8275;
+pub const UR_USM_POOL_INFO_USED_CURRENT_EXP: ur_usm_pool_info_t = 8276;
+pub const UR_USM_POOL_INFO_USED_HIGH_EXP: ur_usm_pool_info_t = 8277;
+pub const UR_USM_POOL_INFO_FORCE_UINT32: ur_usm_pool_info_t = 2147483647;
+pub type ur_usm_pool_info_t = ::core::ffi::c_uint;
+pub const UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM: ur_virtual_mem_granularity_info_t = 196864;
+pub const UR_VIRTUAL_MEM_GRANULARITY_INFO_RECOMMENDED: ur_virtual_mem_granularity_info_t = 196865;
+pub const UR_VIRTUAL_MEM_GRANULARITY_INFO_FORCE_UINT32: ur_virtual_mem_granularity_info_t = 2147483647;
+pub type ur_virtual_mem_granularity_info_t = ::core::ffi::c_uint;
+pub type ur_virtual_mem_access_flags_t = u32;
+pub const UR_VIRTUAL_MEM_INFO_ACCESS_MODE: ur_virtual_mem_info_t = 0;
+pub const UR_VIRTUAL_MEM_INFO_FORCE_UINT32: ur_virtual_mem_info_t = 2147483647;
+pub type ur_virtual_mem_info_t = ::core::ffi::c_uint;
+pub type ur_physical_mem_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_physical_mem_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_physical_mem_flags_t,
+}
+pub const UR_PHYSICAL_MEM_INFO_CONTEXT: ur_physical_mem_info_t = 0;
+pub const UR_PHYSICAL_MEM_INFO_DEVICE: ur_physical_mem_info_t = 1;
+pub const UR_PHYSICAL_MEM_INFO_SIZE: ur_physical_mem_info_t = 2;
+pub const UR_PHYSICAL_MEM_INFO_PROPERTIES: ur_physical_mem_info_t = 3;
+pub const UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT: ur_physical_mem_info_t = 4;
+pub const UR_PHYSICAL_MEM_INFO_FORCE_UINT32: ur_physical_mem_info_t = 2147483647;
+pub type ur_physical_mem_info_t = ::core::ffi::c_uint;
+pub const UR_PROGRAM_METADATA_TYPE_UINT32: ur_program_metadata_type_t = 0;
+pub const UR_PROGRAM_METADATA_TYPE_UINT64: ur_program_metadata_type_t = 1;
+pub const UR_PROGRAM_METADATA_TYPE_BYTE_ARRAY: ur_program_metadata_type_t = 2;
+pub const UR_PROGRAM_METADATA_TYPE_STRING: ur_program_metadata_type_t = 3;
+pub const UR_PROGRAM_METADATA_TYPE_FORCE_UINT32: ur_program_metadata_type_t = 2147483647;
+pub type ur_program_metadata_type_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union ur_program_metadata_value_t {
+    pub data32: u32,
+    pub data64: u64,
+    pub pString: *mut ::core::ffi::c_char,
+    pub pData: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_program_metadata_t {
+    pub pName: *const ::core::ffi::c_char,
+    pub type_: ur_program_metadata_type_t,
+    pub size: usize,
+    pub value: ur_program_metadata_value_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_program_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub count: u32,
+    pub pMetadatas: *const ur_program_metadata_t,
+}
+pub const UR_PROGRAM_INFO_REFERENCE_COUNT: ur_program_info_t = 0;
+pub const UR_PROGRAM_INFO_CONTEXT: ur_program_info_t = 1;
+pub const UR_PROGRAM_INFO_NUM_DEVICES: ur_program_info_t = 2;
+pub const UR_PROGRAM_INFO_DEVICES: ur_program_info_t = 3;
+pub const UR_PROGRAM_INFO_IL: ur_program_info_t = 4;
+pub const UR_PROGRAM_INFO_BINARY_SIZES: ur_program_info_t = 5;
+pub const UR_PROGRAM_INFO_BINARIES: ur_program_info_t = 6;
+pub const UR_PROGRAM_INFO_NUM_KERNELS: ur_program_info_t = 7;
+pub const UR_PROGRAM_INFO_KERNEL_NAMES: ur_program_info_t = 8;
+pub const UR_PROGRAM_INFO_FORCE_UINT32: ur_program_info_t = 2147483647;
+pub type ur_program_info_t = ::core::ffi::c_uint;
+pub const UR_PROGRAM_BUILD_INFO_STATUS: ur_program_build_info_t = 0;
+pub const UR_PROGRAM_BUILD_INFO_OPTIONS: ur_program_build_info_t = 1;
+pub const UR_PROGRAM_BUILD_INFO_LOG: ur_program_build_info_t = 2;
+pub const UR_PROGRAM_BUILD_INFO_BINARY_TYPE: ur_program_build_info_t = 3;
+pub const UR_PROGRAM_BUILD_INFO_FORCE_UINT32: ur_program_build_info_t = 2147483647;
+pub type ur_program_build_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_specialization_constant_info_t {
+    pub id: u32,
+    pub size: usize,
+    pub pValue: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_program_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_arg_value_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_arg_local_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+}
+pub const UR_KERNEL_INFO_FUNCTION_NAME: ur_kernel_info_t = 0;
+pub const UR_KERNEL_INFO_NUM_ARGS: ur_kernel_info_t = 1;
+pub const UR_KERNEL_INFO_REFERENCE_COUNT: ur_kernel_info_t = 2;
+pub const UR_KERNEL_INFO_CONTEXT: ur_kernel_info_t = 3;
+pub const UR_KERNEL_INFO_PROGRAM: ur_kernel_info_t = 4;
+pub const UR_KERNEL_INFO_ATTRIBUTES: ur_kernel_info_t = 5;
+pub const UR_KERNEL_INFO_NUM_REGS: ur_kernel_info_t = 6;
+pub const UR_KERNEL_INFO_SPILL_MEM_SIZE: ur_kernel_info_t = 7;
+pub const UR_KERNEL_INFO_FORCE_UINT32: ur_kernel_info_t = 2147483647;
+pub type ur_kernel_info_t = ::core::ffi::c_uint;
+pub const UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE: ur_kernel_group_info_t = 0;
+pub const UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE: ur_kernel_group_info_t = 1;
+pub const UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE: ur_kernel_group_info_t = 2;
+pub const UR_KERNEL_GROUP_INFO_LOCAL_MEM_SIZE: ur_kernel_group_info_t = 3;
+pub const UR_KERNEL_GROUP_INFO_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: ur_kernel_group_info_t = 4;
+pub const UR_KERNEL_GROUP_INFO_PRIVATE_MEM_SIZE: ur_kernel_group_info_t = 5;
+pub const UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE: ur_kernel_group_info_t = 6;
+pub const UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE: ur_kernel_group_info_t = 7;
+pub const UR_KERNEL_GROUP_INFO_FORCE_UINT32: ur_kernel_group_info_t = 2147483647;
+pub type ur_kernel_group_info_t = ::core::ffi::c_uint;
+pub const UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE: ur_kernel_sub_group_info_t = 0;
+pub const UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS: ur_kernel_sub_group_info_t = 1;
+pub const UR_KERNEL_SUB_GROUP_INFO_COMPILE_NUM_SUB_GROUPS: ur_kernel_sub_group_info_t = 2;
+pub const UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL: ur_kernel_sub_group_info_t = 3;
+pub const UR_KERNEL_SUB_GROUP_INFO_FORCE_UINT32: ur_kernel_sub_group_info_t = 2147483647;
+pub type ur_kernel_sub_group_info_t = ::core::ffi::c_uint;
+pub const UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS: ur_kernel_exec_info_t = 0;
+pub const UR_KERNEL_EXEC_INFO_USM_PTRS: ur_kernel_exec_info_t = 1;
+pub const UR_KERNEL_EXEC_INFO_CACHE_CONFIG: ur_kernel_exec_info_t = 2;
+pub const UR_KERNEL_EXEC_INFO_FORCE_UINT32: ur_kernel_exec_info_t = 2147483647;
+pub type ur_kernel_exec_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_arg_pointer_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_exec_info_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_arg_sampler_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_arg_mem_obj_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub memoryAccess: ur_mem_flags_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub const UR_QUEUE_INFO_CONTEXT: ur_queue_info_t = 0;
+pub const UR_QUEUE_INFO_DEVICE: ur_queue_info_t = 1;
+pub const UR_QUEUE_INFO_DEVICE_DEFAULT: ur_queue_info_t = 2;
+pub const UR_QUEUE_INFO_FLAGS: ur_queue_info_t = 3;
+pub const UR_QUEUE_INFO_REFERENCE_COUNT: ur_queue_info_t = 4;
+pub const UR_QUEUE_INFO_SIZE: ur_queue_info_t = 5;
+pub const UR_QUEUE_INFO_EMPTY: ur_queue_info_t = 6;
+pub const UR_QUEUE_INFO_FORCE_UINT32: ur_queue_info_t = 2147483647;
+pub type ur_queue_info_t = ::core::ffi::c_uint;
+pub type ur_queue_flags_t = u32;
+pub const UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE: ur_queue_flag_t = 1;
+pub const UR_QUEUE_FLAG_PROFILING_ENABLE: ur_queue_flag_t = 2;
+pub const UR_QUEUE_FLAG_ON_DEVICE: ur_queue_flag_t = 4;
+pub const UR_QUEUE_FLAG_ON_DEVICE_DEFAULT: ur_queue_flag_t = 8;
+pub const UR_QUEUE_FLAG_DISCARD_EVENTS: ur_queue_flag_t = 16;
+pub const UR_QUEUE_FLAG_PRIORITY_LOW: ur_queue_flag_t = 32;
+pub const UR_QUEUE_FLAG_PRIORITY_HIGH: ur_queue_flag_t = 64;
+pub const UR_QUEUE_FLAG_SUBMISSION_BATCHED: ur_queue_flag_t = 128;
+pub const UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE: ur_queue_flag_t = 256;
+pub const UR_QUEUE_FLAG_USE_DEFAULT_STREAM: ur_queue_flag_t = 512;
+pub const UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM: ur_queue_flag_t = 1024;
+pub const UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP: ur_queue_flag_t = 2048;
+pub const UR_QUEUE_FLAG_FORCE_UINT32: ur_queue_flag_t = 2147483647;
+pub type ur_queue_flag_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_queue_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_queue_flags_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_queue_native_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub pNativeData: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_queue_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub const UR_EVENT_STATUS_COMPLETE: ur_event_status_t = 0;
+pub const UR_EVENT_STATUS_RUNNING: ur_event_status_t = 1;
+pub const UR_EVENT_STATUS_SUBMITTED: ur_event_status_t = 2;
+pub const UR_EVENT_STATUS_QUEUED: ur_event_status_t = 3;
+pub const UR_EVENT_STATUS_ERROR: ur_event_status_t = 4;
+pub const UR_EVENT_STATUS_FORCE_UINT32: ur_event_status_t = 2147483647;
+pub type ur_event_status_t = ::core::ffi::c_uint;
+pub const UR_EVENT_INFO_COMMAND_QUEUE: ur_event_info_t = 0;
+pub const UR_EVENT_INFO_CONTEXT: ur_event_info_t = 1;
+pub const UR_EVENT_INFO_COMMAND_TYPE: ur_event_info_t = 2;
+pub const UR_EVENT_INFO_COMMAND_EXECUTION_STATUS: ur_event_info_t = 3;
+pub const UR_EVENT_INFO_REFERENCE_COUNT: ur_event_info_t = 4;
+pub const UR_EVENT_INFO_FORCE_UINT32: ur_event_info_t = 2147483647;
+pub type ur_event_info_t = ::core::ffi::c_uint;
+pub const UR_PROFILING_INFO_COMMAND_QUEUED: ur_profiling_info_t = 0;
+pub const UR_PROFILING_INFO_COMMAND_SUBMIT: ur_profiling_info_t = 1;
+pub const UR_PROFILING_INFO_COMMAND_START: ur_profiling_info_t = 2;
+pub const UR_PROFILING_INFO_COMMAND_END: ur_profiling_info_t = 3;
+pub const UR_PROFILING_INFO_COMMAND_COMPLETE: ur_profiling_info_t = 4;
+pub const UR_PROFILING_INFO_FORCE_UINT32: ur_profiling_info_t = 2147483647;
+pub type ur_profiling_info_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_event_native_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub isNativeHandleOwned: bool,
+}
+pub const UR_EXECUTION_INFO_COMPLETE: ur_execution_info_t = 0;
+pub const UR_EXECUTION_INFO_RUNNING: ur_execution_info_t = 1;
+pub const UR_EXECUTION_INFO_SUBMITTED: ur_execution_info_t = 2;
+pub const UR_EXECUTION_INFO_QUEUED: ur_execution_info_t = 3;
+pub const UR_EXECUTION_INFO_FORCE_UINT32: ur_execution_info_t = 2147483647;
+pub type ur_execution_info_t = ::core::ffi::c_uint;
+pub type ur_event_callback_t = ::core::option::Option<
+    unsafe extern "C" fn(
+        hEvent: ur_event_handle_t,
+        execStatus: ur_execution_info_t,
+        pUserData: *mut ::core::ffi::c_void,
+    ),
+>;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_IGNORE: ur_kernel_launch_property_id_t = 0;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_COOPERATIVE: ur_kernel_launch_property_id_t = 1;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_CLUSTER_DIMENSION: ur_kernel_launch_property_id_t = 2;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_WORK_GROUP_MEMORY: ur_kernel_launch_property_id_t = 3;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_OPPORTUNISTIC_QUEUE_SERIALIZE: ur_kernel_launch_property_id_t = 4;
+pub const UR_KERNEL_LAUNCH_PROPERTY_ID_FORCE_UINT32: ur_kernel_launch_property_id_t = 2147483647;
+pub type ur_kernel_launch_property_id_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union ur_kernel_launch_property_value_t {
+    pub clusterDim: [u32; 3usize],
+    pub cooperative: ::core::ffi::c_int,
+    pub workgroup_mem_size: usize,
+    pub opportunistic_queue_serialize: ::core::ffi::c_int,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_kernel_launch_property_t {
+    pub id: ur_kernel_launch_property_id_t,
+    pub value: ur_kernel_launch_property_value_t,
+}
+pub type ur_map_flags_t = u32;
+pub const UR_MAP_FLAG_READ: ur_map_flag_t = 1;
+pub const UR_MAP_FLAG_WRITE: ur_map_flag_t = 2;
+pub const UR_MAP_FLAG_WRITE_INVALIDATE_REGION: ur_map_flag_t = 4;
+pub const UR_MAP_FLAG_FORCE_UINT32: ur_map_flag_t = 2147483647;
+pub type ur_map_flag_t = ::core::ffi::c_uint;
 pub type ur_usm_migration_flags_t = u32;
+pub type ur_exp_async_usm_alloc_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_async_usm_alloc_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_exp_async_usm_alloc_flags_t,
+}
+pub type ur_exp_image_native_handle_t = usize;
+pub type ur_exp_image_mem_native_handle_t = usize;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_exp_external_mem_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_exp_external_mem_handle_t = *mut ur_exp_external_mem_handle_t_;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ur_exp_external_semaphore_handle_t_ {
+    _unused: [u8; 0],
+}
+pub type ur_exp_external_semaphore_handle_t = *mut ur_exp_external_semaphore_handle_t_;
+pub type ur_exp_image_copy_flags_t = u32;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_OPAQUE_FD: ur_exp_external_mem_type_t = 0;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_WIN32_NT: ur_exp_external_mem_type_t = 1;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_WIN32_NT_DX12_RESOURCE: ur_exp_external_mem_type_t = 2;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_DMA_BUF: ur_exp_external_mem_type_t = 3;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_WIN32_NT_DX11_RESOURCE: ur_exp_external_mem_type_t = 4;
+pub const UR_EXP_EXTERNAL_MEM_TYPE_FORCE_UINT32: ur_exp_external_mem_type_t = 2147483647;
+pub type ur_exp_external_mem_type_t = ::core::ffi::c_uint;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_OPAQUE_FD: ur_exp_external_semaphore_type_t = 0;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_WIN32_NT: ur_exp_external_semaphore_type_t = 1;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_WIN32_NT_DX12_FENCE: ur_exp_external_semaphore_type_t = 2;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_TIMELINE_FD: ur_exp_external_semaphore_type_t = 3;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_TIMELINE_WIN32_NT: ur_exp_external_semaphore_type_t = 4;
+pub const UR_EXP_EXTERNAL_SEMAPHORE_TYPE_FORCE_UINT32: ur_exp_external_semaphore_type_t = 2147483647;
+pub type ur_exp_external_semaphore_type_t = ::core::ffi::c_uint;
+pub const UR_EXP_IMAGE_MEM_TYPE_USM_POINTER: ur_exp_image_mem_type_t = 0;
+pub const UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE: ur_exp_image_mem_type_t = 1;
+pub const UR_EXP_IMAGE_MEM_TYPE_FORCE_UINT32: ur_exp_image_mem_type_t = 2147483647;
+pub type ur_exp_image_mem_type_t = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_external_mem_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_external_semaphore_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_image_copy_region_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub srcOffset: ur_rect_offset_t,
+    pub dstOffset: ur_rect_offset_t,
+    pub copyExtent: ur_rect_region_t,
+}
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_KERNEL_ARGUMENTS: ur_device_command_buffer_update_capability_flag_t = 1;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_LOCAL_WORK_SIZE: ur_device_command_buffer_update_capability_flag_t = 2;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_GLOBAL_WORK_SIZE: ur_device_command_buffer_update_capability_flag_t = 4;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_GLOBAL_WORK_OFFSET: ur_device_command_buffer_update_capability_flag_t = 8;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_KERNEL_HANDLE: ur_device_command_buffer_update_capability_flag_t = 16;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_EVENTS: ur_device_command_buffer_update_capability_flag_t = 32;
+pub const UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_FORCE_UINT32: ur_device_command_buffer_update_capability_flag_t = 2147483647;
+pub type ur_device_command_buffer_update_capability_flag_t = ::core::ffi::c_uint;
+pub const UR_EXP_COMMAND_BUFFER_INFO_REFERENCE_COUNT: ur_exp_command_buffer_info_t = 0;
+pub const UR_EXP_COMMAND_BUFFER_INFO_DESCRIPTOR: ur_exp_command_buffer_info_t = 1;
+pub const UR_EXP_COMMAND_BUFFER_INFO_FORCE_UINT32: ur_exp_command_buffer_info_t = 2147483647;
+pub type ur_exp_command_buffer_info_t = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct ur_exp_command_buffer_desc_t {
@@ -429,8 +1330,77 @@ pub struct ur_exp_command_buffer_command_handle_t_ {
     _unused: [u8; 0],
 }
 pub type ur_exp_command_buffer_command_handle_t = *mut ur_exp_command_buffer_command_handle_t_;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_command_buffer_update_memobj_arg_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub argIndex: u32,
+    pub pProperties: *const ur_kernel_arg_mem_obj_properties_t,
+    pub hNewMemObjArg: ur_mem_handle_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_command_buffer_update_pointer_arg_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub argIndex: u32,
+    pub pProperties: *const ur_kernel_arg_pointer_properties_t,
+    pub pNewPointerArg: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_command_buffer_update_value_arg_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub argIndex: u32,
+    pub argSize: usize,
+    pub pProperties: *const ur_kernel_arg_value_properties_t,
+    pub pNewValueArg: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_command_buffer_update_kernel_launch_desc_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *const ::core::ffi::c_void,
+    pub hCommand: ur_exp_command_buffer_command_handle_t,
+    pub hNewKernel: ur_kernel_handle_t,
+    pub numNewMemObjArgs: u32,
+    pub numNewPointerArgs: u32,
+    pub numNewValueArgs: u32,
+    pub newWorkDim: u32,
+    pub pNewMemObjArgList: *const ur_exp_command_buffer_update_memobj_arg_desc_t,
+    pub pNewPointerArgList: *const ur_exp_command_buffer_update_pointer_arg_desc_t,
+    pub pNewValueArgList: *const ur_exp_command_buffer_update_value_arg_desc_t,
+    pub pNewGlobalWorkOffset: *mut usize,
+    pub pNewGlobalWorkSize: *mut usize,
+    pub pNewLocalWorkSize: *mut usize,
+}
 pub type ur_exp_command_buffer_native_command_function_t = ::core::option::Option<
     unsafe extern "C" fn(pUserData: *mut ::core::ffi::c_void),
+>;
+pub const UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT: ur_exp_peer_info_t = 0;
+pub const UR_EXP_PEER_INFO_UR_PEER_ATOMICS_SUPPORT: ur_exp_peer_info_t = 1;
+pub const UR_EXP_PEER_INFO_FORCE_UINT32: ur_exp_peer_info_t = 2147483647;
+pub type ur_exp_peer_info_t = ::core::ffi::c_uint;
+pub type ur_exp_enqueue_ext_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_enqueue_ext_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_exp_enqueue_ext_flags_t,
+}
+pub type ur_exp_enqueue_native_command_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_exp_enqueue_native_command_properties_t {
+    pub stype: ur_structure_type_t,
+    pub pNext: *mut ::core::ffi::c_void,
+    pub flags: ur_exp_enqueue_native_command_flags_t,
+}
+pub type ur_exp_enqueue_native_command_function_t = ::core::option::Option<
+    unsafe extern "C" fn(hQueue: ur_queue_handle_t, pUserData: *mut ::core::ffi::c_void),
 >;
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -448,16 +1418,6 @@ pub struct ur_command_buffer_create_exp_params_t {
     pub phDevice: *mut ur_device_handle_t,
     pub ppCommandBufferDesc: *mut *const ur_exp_command_buffer_desc_t,
     pub pphCommandBuffer: *mut *mut ur_exp_command_buffer_handle_t,
-}
-#[repr(C)]
-#[derive(Copy, Clone)]
-pub struct ur_command_buffer_retain_exp_params_t {
-    pub phCommandBuffer: *mut ur_exp_command_buffer_handle_t,
-}
-#[repr(C)]
-#[derive(Copy, Clone)]
-pub struct ur_command_buffer_release_exp_params_t {
-    pub phCommandBuffer: *mut ur_exp_command_buffer_handle_t,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -683,4 +1643,11 @@ pub struct ur_command_buffer_append_native_command_exp_params_t {
     pub pnumSyncPointsInWaitList: *mut u32,
     pub ppSyncPointWaitList: *mut *const ur_exp_command_buffer_sync_point_t,
     pub ppSyncPoint: *mut *mut ur_exp_command_buffer_sync_point_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ur_command_buffer_update_kernel_launch_exp_params_t {
+    pub phCommandBuffer: *mut ur_exp_command_buffer_handle_t,
+    pub pnumKernelUpdates: *mut u32,
+    pub ppUpdateKernelLaunch: *mut *const ur_exp_command_buffer_update_kernel_launch_desc_t,
 }

@@ -67,5 +67,6 @@ pub struct trace_event_data_t {
 pub const trace_task_begin: u16 = 10;
 pub const trace_task_end: u16 = 11;
 pub const trace_node_create: u16 = 4;
+pub const trace_edge_create: u16 = 6;
 pub const trace_function_with_args_begin: u16 = 28;
 pub const trace_function_with_args_end: u16 = 29;

@@ -79,7 +79,7 @@ impl DispatchRow<'_> {
     }
 
     pub fn source(&self) -> Option<String> {
-        let submitted = || self.dispatch.submission.as_ref()?.source.as_ref();
+        let submitted = || self.dispatch.caller.submission.as_ref()?.source.as_ref();
         let source = self.node.map_or_else(submitted, |node| node.source.as_ref())?;
         Some(format!("{}:{}", source.file, source.line))
     }

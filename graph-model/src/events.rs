@@ -42,6 +42,8 @@ pub struct Caller {
     pub stream: u32,
     /// The innermost range that was open on the thread.
     pub range: Option<Text>,
+    /// The SYCL submission that the thread was carrying out.
+    pub submission: Option<Arc<Label>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,8 +127,6 @@ pub struct Dispatch {
     pub command: Command,
     pub timing: Timing,
     pub attribution: Attribution,
-    /// For a dispatch outside graphs: the SYCL submission that it carried out.
-    pub submission: Option<Arc<Label>>,
 }
 
 /// What the user called a piece of work, and where they wrote it.

@@ -150,6 +150,10 @@ pub struct Graph {
     pub runtime: Runtime,
     pub nodes: Vec<Node>,
     pub edges: Vec<(u32, u32)>,
+    /// For SYCL, where it was finalized.
+    pub source: Option<Source>,
+    /// Whether host tasks split it into parts, each with an exec and launches of its own.
+    pub is_split: bool,
     pub execs: Vec<u32>,
     /// The index of the first graph that was instantiated from the same object, if it is another.
     pub variant_of: Option<usize>,
@@ -179,6 +183,8 @@ impl Graph {
             order: Arc::new(Order::new(&parents, &edges)),
             nodes,
             edges,
+            source: None,
+            is_split: false,
             execs: Vec::new(),
             variant_of: None,
             launches: 0,
@@ -191,6 +197,19 @@ impl Graph {
             device_times: Durations::default(),
             host_times: Durations::default(),
         }
+    }
+
+    /// What its runtime does not tell, so that the graph may differ from the program's.
+    pub fn unrevealed(&self) -> Vec<&'static str> {
+        let gaps = [
+            (true, "empty and barrier nodes"),
+            (self.nodes.iter().any(|node| node.source.is_none()), "some source lines"),
+            (self.is_split, "which nodes a host task depends on"),
+        ];
+        gaps.into_iter()
+            .filter(|&(applies, _)| applies && self.runtime == Runtime::Sycl)
+            .map(|(_, gap)| gap)
+            .collect()
     }
 
     /// For each node, the nearest nodes before it that put work on the GPU.

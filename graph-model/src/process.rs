@@ -1,7 +1,7 @@
 //! One traced process: what it ran on, its graphs, and how whole its trace is.
 
 use crate::{Counts, Durations, Graph, Label, Origin, Runtime, Span, Text, WriterState};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
@@ -65,6 +65,8 @@ pub struct PlainWork {
     /// SYCL's submissions, or else the dispatches.
     pub count: u64,
     pub unfinished: u64,
+    /// Submissions that SYCL's scheduler made it wait for.
+    pub after: BTreeSet<Arc<Label>>,
     pub times: Durations,
 }
 
@@ -82,6 +84,8 @@ pub struct Process {
     pub plain_work: BTreeMap<(Runtime, Arc<Label>), PlainWork>,
     /// Of launches whose exec is not known.
     pub graphless: Counts,
+    /// The Unified Runtime's calls for building or enqueuing work that returned an error, by name.
+    pub failed_calls: BTreeMap<Text, u64>,
     pub losses: Losses,
     /// The collectors' sentences about what they could not trace.
     pub notices: Vec<String>,

@@ -82,6 +82,7 @@ impl<'a> Reader<'a> {
             graphs: Vec::new(),
             plain_work: Default::default(),
             graphless: Default::default(),
+            failed_calls: Default::default(),
             losses: Losses {
                 lost_records: sum(|log| log.lost_records),
                 damaged_bytes: sum(|log| log.damaged_bytes),
@@ -106,6 +107,7 @@ impl<'a> Reader<'a> {
             self.play(&entry)?;
         }
         self.hip.finish(&mut self.shared)?;
+        self.sycl.finish(&mut self.shared);
         let Shared { mut process, symbolizer, .. } = self.shared;
         process.losses.unreadable_records += merge.unreadable_records;
         process.changed_files = symbolizer.changed;
@@ -144,7 +146,10 @@ impl<'a> Reader<'a> {
             | Record::BufferCreated(_)
             | Record::BufferCommand(_)
             | Record::BufferFinalized(_)
-            | Record::BufferLaunched(_) => self.sycl.play(shared, entry)?,
+            | Record::BufferUpdated(_)
+            | Record::SyclEdge(_)
+            | Record::UrFailed(_)
+            | Record::BufferLaunched(_) => self.sycl.play(shared, &mut self.hip, entry)?,
             _ => self.hip.play(shared, entry)?,
         }
         Ok(())

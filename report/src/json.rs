@@ -69,6 +69,7 @@ fn process(process: &Process) -> Value {
             "source": source(label.source.as_ref()),
             "count": work.count,
             "unfinished": work.unfinished,
+            "after": Vec::from_iter(work.after.iter().map(|label| names::short(&label.symbol))),
             "time_ns": times(&work.times),
         })
     });
@@ -84,6 +85,7 @@ fn process(process: &Process) -> Value {
         "damaged_bytes": losses.damaged_bytes,
         "invalid_times": losses.invalid_times,
         "contested_dispatches": losses.contested_dispatches,
+        "failed_calls": process.failed_calls,
         "notices": process.notices,
         "changed_files": process.changed_files,
         "outside_graphs": Vec::from_iter(plain_work),
@@ -98,6 +100,8 @@ fn graph(Numbered { number, first, process, graph }: Numbered) -> Value {
         "pid": process.origin.pid,
         "rank": process.origin.rank,
         "runtime": graph.runtime.name(),
+        "source": source(graph.source.as_ref()),
+        "unrevealed": graph.unrevealed(),
         "execs": graph.execs,
         "changed_from": graph.variant_of.map(|index| first + index),
         "launches": graph.launches,

@@ -56,6 +56,9 @@ pub fn write_text(report: &Report, detail: Detail, out: &mut dyn Write) -> io::R
             writeln!(out, "… and {} with less time.\n", counted(left_out, "more graph"))?;
         }
         write_plain_work(process, detail, out)?;
+        for (function, &count) in &process.failed_calls {
+            writeln!(out, "{} failed {}.\n", printable(function), counted(count, "time"))?;
+        }
     }
     write!(out, "{}", completeness::lines(report, detail))
 }
@@ -73,8 +76,17 @@ fn write_graph(
     facts.extend(
         (graph.failed_launches > 0).then(|| counted(graph.failed_launches, "failed launch")),
     );
-    facts.extend((graph.execs.len() > 1).then(|| counted(graph.execs.len(), "exec")));
+    facts.extend(
+        (graph.execs.len() > 1)
+            .then(|| counted(graph.execs.len(), if graph.is_split { "part" } else { "exec" })),
+    );
     facts.extend((graph.updates > 0).then(|| counted(graph.updates, "update")));
+    facts.extend(
+        graph
+            .source
+            .as_ref()
+            .map(|source| format!("finalized at {}", printable(&place(Some(source))))),
+    );
     let variant = graph
         .variant_of
         .map_or(String::new(), |index| format!(", changed from graph {}", first + index));
@@ -110,6 +122,9 @@ fn write_graph(
             out,
             "  Node times are not measured: this device gives none for a graph's nodes."
         )?;
+    }
+    if let gaps @ [_, ..] = &graph.unrevealed()[..] {
+        writeln!(out, "  The runtime does not reveal: {}.", gaps.join("; "))?;
     }
     writeln!(out)
 }

@@ -4,12 +4,12 @@ use crate::truth::{self, Ran};
 use graph_model::{Dispatch, Launch, Process, Sink, Trace};
 use serde_json::Value;
 use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use tempfile::TempDir;
-use xtask::packages::{self, HIP_6_1, RUNTIMES, TEST_TOOLS};
+use xtask::packages::{self, DPCPP, HIP_6_1, OLDER_DPCPP, RUNTIMES, TEST_TOOLS};
 use xtask::{compile, workspace};
 
 static READY: LazyLock<()> = LazyLock::new(|| {
@@ -46,8 +46,25 @@ pub fn program(file: &str) -> PathBuf {
         ("modules", _) => hip("modules", &["-lhiprtc"]),
         ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
         (name, "hip") => hip(name, &[]),
-        (name, _) => compile::sycl(&source(file), name).unwrap(),
+        _ => sycl_program(file, SyclBuild::Current),
     })
+}
+
+#[derive(Debug)]
+pub enum SyclBuild {
+    Current,
+    Older,
+    ForSimulator,
+}
+
+pub fn sycl_program(file: &str, build: SyclBuild) -> PathBuf {
+    let name = format!("{}-{build:?}", file.trim_end_matches(".cpp"));
+    let (dpcpp, flags) = match build {
+        SyclBuild::Current => (&DPCPP, Vec::new()),
+        SyclBuild::Older => (&OLDER_DPCPP, Vec::new()),
+        SyclBuild::ForSimulator => (&DPCPP, compile::sycl_for_simulator()),
+    };
+    made_once(&name, || compile::sycl(dpcpp, &source(file), &name, &flags).unwrap())
 }
 
 /// A `.hip` file as a shared library, which needs HIP only if it calls it.
@@ -93,7 +110,7 @@ pub fn assert_has(text: &str, part: &str) {
 
 pub struct Lab {
     folder: TempDir,
-    variables: Vec<(String, String)>,
+    variables: Vec<(String, OsString)>,
 }
 
 /// Everything in a trace of one process.
@@ -129,10 +146,23 @@ impl Lab {
         self
     }
 
-    pub fn on_hip_6_1(mut self) -> Self {
-        let search_path = std::env::join_paths([built(""), HIP_6_1.path("lib")]).unwrap();
-        self.variables.push(("LD_LIBRARY_PATH".into(), search_path.into_string().unwrap()));
+    pub fn with_all(
+        mut self,
+        variables: impl IntoIterator<Item = (&'static str, OsString)>,
+    ) -> Self {
+        self.variables.extend(variables.into_iter().map(|(name, value)| (name.into(), value)));
         self
+    }
+
+    pub fn on_hip_6_1(self) -> Self {
+        self.with_all([(
+            "LD_LIBRARY_PATH",
+            std::env::join_paths([built(""), HIP_6_1.path("lib")]).unwrap(),
+        )])
+    }
+
+    pub fn on_mock_hip_device(self) -> Self {
+        self.with_all(compile::mock_hip_device())
     }
 
     pub fn path(&self, inside: &str) -> PathBuf {
@@ -152,7 +182,7 @@ impl Lab {
             .arg(program)
             .current_dir(self.path(""));
         command.env("SIM_GPU_RECORD", self.path("ran.jsonl")).env_remove("DAGPROF_OUTPUT");
-        command.envs([compile::opencl_cpu_device()]).env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu");
+        command.envs(compile::opencl_cpu_device(&DPCPP));
         command.envs(self.variables.iter().cloned());
         command
     }

@@ -1,7 +1,18 @@
 //! SYCL graphs on the OpenCL CPU device.
 
-use crate::harness::{Finished, Lab, assert_has, built, each, line_of, list, program};
+use crate::harness::{
+    Finished, Lab, SyclBuild, assert_has, built, each, library, line_of, list, program, source,
+    sycl_program,
+};
+use crate::sycl_on_gpu::assert_is_whole_despite_host_tasks;
 use serde_json::{Value, json};
+use trace_log::record::{
+    BufferCommand, BufferCreated, BufferFinalized, Kind, SyclEdge, SyclNode, SyclTaskBegin,
+    SyclTaskEnd,
+};
+use trace_log::{Lane, LogWriter, Origin, now};
+use xtask::compile::opencl_cpu_device;
+use xtask::packages::{CLANG, DPCPP, OLDER_DPCPP};
 
 fn assert_is_untimed_diamond(report: &Value) {
     let [graph] = list(&report["graphs"]) else { panic!("{report}") };
@@ -41,7 +52,7 @@ fn a_recorded_node_has_its_line() {
     let lab = Lab::new();
     lab.trace("diamond.cpp", "").succeeded();
     for node in list(&lab.json()["graphs"][0]["nodes"]) {
-        let class = format!("class {}", node["name"].as_str().unwrap());
+        let class = format!("<class {}", node["name"].as_str().unwrap());
         assert_eq!(node["source"]["line"], line_of("diamond.cpp", &class));
     }
 }
@@ -80,4 +91,62 @@ fn without_the_tracing_layer_it_says_what_is_missing() {
     }
     assert!(!lab.text().contains("Complete"));
     assert_eq!(lab.json()["processes"][0]["outside_graphs"], json!([]));
+}
+
+#[test]
+fn the_same_subscriber_serves_an_older_release() {
+    let older = || Lab::new().with_all(opencl_cpu_device(&OLDER_DPCPP));
+    let lab = older();
+    lab.trace_with("", &sycl_program("diamond.cpp", SyclBuild::Older), "").succeeded();
+    assert_is_untimed_diamond(&lab.json());
+    let lab = older();
+    lab.trace_with("", &sycl_program("sycl_cases.cpp", SyclBuild::Older), "host_tasks").succeeded();
+    assert_is_whole_despite_host_tasks(&lab.json());
+}
+
+#[test]
+fn an_unknown_version_of_the_unified_runtime_gets_a_warning() {
+    let lab =
+        Lab::new().with_all([("XPTI_FRAMEWORK_DISPATCHER", DPCPP.path("lib/libxptifw.so").into())]);
+    lab.trace_with("", &CLANG.path("bin/python"), &source("future_ur.py").display().to_string())
+        .succeeded();
+    assert_has(&lab.text(), "does not know version 9.1 of the Unified Runtime");
+}
+
+#[test]
+fn the_users_own_subscriber_still_gets_its_events() {
+    let lab = Lab::new().with_all([(
+        "XPTI_SUBSCRIBERS",
+        library("other_subscriber.hip", "other_subscriber", &[]).into(),
+    )]);
+    assert_eq!(
+        lab.trace("diamond.cpp", "").succeeded().stdout,
+        "a node\n".repeat(5) + "the sum is 18\n"
+    );
+    assert_is_untimed_diamond(&lab.json());
+}
+
+/// Whether the runtime reuses an id depends on its heap, so this log is written by hand.
+#[test]
+fn two_nodes_with_one_id_stay_two() {
+    let lab = Lab::new();
+    let log =
+        LogWriter::create(&lab.path("dagprof-trace"), &Origin::of_this_process("sycl")).unwrap();
+    let (mut lane, event, instance, buffer) = (Lane::new(), 7, 1, 9);
+    lane.append(&log, &BufferCreated { time: now(), buffer, ..Default::default() }, &[]);
+    for (sync_point, waits) in [(0, &[][..]), (1, &[0; 4])] {
+        lane.append(&log, &SyclNode { time: now(), event, instance, ..Default::default() }, &[]);
+        lane.append(&log, &SyclEdge { time: now(), from: event, to: event }, &[]);
+        lane.append(&log, &SyclTaskBegin { time: now(), event, instance }, &[]);
+        lane.append(
+            &log,
+            &BufferCommand { start: now(), time: now(), buffer, kind: Kind::KERNEL, sync_point },
+            waits,
+        );
+        lane.append(&log, &SyclTaskEnd { time: now(), event, instance, enqueued: 0 }, &[]);
+    }
+    lane.append(&log, &BufferFinalized { start: now(), time: now(), buffer }, &[]);
+    log.finish();
+    let graph = &lab.json()["graphs"][0];
+    assert_eq!((list(&graph["nodes"]).len(), &graph["edges"]), (2, &json!([[0, 1]])));
 }

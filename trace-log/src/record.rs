@@ -248,13 +248,22 @@ records! {
     41 LaunchRetired { time: u64, launch: u32 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
-    64 SyclNode { time: u64, event: u64, instance: u64, category: u32, name: u32, file: u32, line: u32 }
+    /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.
+    64 SyclNode {
+        time: u64, event: u64, instance: u64, category: u32, name: u32, function: u32, file: u32,
+        line: u32, stack: u32,
+    }
     65 SyclTaskBegin { time: u64, event: u64, instance: u64 }
     /// `enqueued` is 1 if the task handed a command to a device's queue.
     66 SyclTaskEnd { time: u64, event: u64, instance: u64, enqueued: u8 }
-    67 BufferCreated { time: u64, buffer: u64, in_order: u8 }
+    67 BufferCreated { time: u64, buffer: u64, in_order: u8, stack: u32 }
     /// A command added to a command buffer. Tail: the sync points that it waits for, as `u32`s.
     68 BufferCommand { time: u64, start: u64, buffer: u64, kind: Kind, sync_point: u32 }
     69 BufferFinalized { time: u64, start: u64, buffer: u64 }
-    70 BufferLaunched { time: u64, start: u64, buffer: u64, queue: u64, status: i32 }
+    70 BufferLaunched { time: u64, start: u64, buffer: u64, queue: u64, event: u64, status: i32 }
+    71 BufferUpdated { time: u64, buffer: u64 }
+    /// A dependency that the scheduler found, between the latest nodes with these events.
+    72 SyclEdge { time: u64, from: u64, to: u64 }
+    /// A call that builds or enqueues work returned an error.
+    73 UrFailed { time: u64, function: u32, status: i32 }
 }

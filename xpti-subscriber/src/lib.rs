@@ -30,7 +30,7 @@ unsafe extern "C" fn xptiTraceInit(
             b"sycl" => {
                 // So that a program that submits nothing still has a trace that says so.
                 LOG.text(b"sycl");
-                framework.subscribe(c"sycl", &[trace_node_create, trace_task_begin, trace_task_end], sycl::notify);
+                framework.subscribe(c"sycl", &[trace_node_create, trace_edge_create, trace_task_begin, trace_task_end], sycl::notify);
             }
             b"ur.call" if ur::KNOWN_VERSIONS.contains(&(major, minor)) => {
                 let kinds = [trace_function_with_args_begin, trace_function_with_args_end];

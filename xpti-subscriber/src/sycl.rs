@@ -2,11 +2,11 @@
 
 use crate::framework::{Event, Framework};
 use crate::{LOG, ur, warn};
-use bindings::xpti::{trace_node_create, trace_task_begin};
+use bindings::xpti::{trace_edge_create, trace_node_create, trace_task_begin};
 use collector::c_bytes;
 use std::ffi::c_void;
 use trace_log::now;
-use trace_log::record::{SyclNode, SyclTaskBegin, SyclTaskEnd};
+use trace_log::record::{SyclEdge, SyclNode, SyclTaskBegin, SyclTaskEnd};
 
 pub unsafe extern "C" fn notify(
     kind: u16,
@@ -17,10 +17,13 @@ pub unsafe extern "C" fn notify(
 ) {
     LOG.guard(|| {
         // SAFETY: the event is null or valid during the notification.
-        let id = unsafe { event.as_ref() }?.unique_id;
+        let (id, from, to) =
+            unsafe { event.as_ref() }.map(|it| (it.unique_id, it.source_id, it.target_id))?;
         if kind == trace_node_create {
             // SAFETY: this notification's data is null or a C string.
             unsafe { node_created(event, id, instance, c_bytes(data.cast())) }?;
+        } else if kind == trace_edge_create {
+            LOG.write(&SyclEdge { time: now(), from, to }, &[]);
         } else if kind == trace_task_begin {
             ur::take_enqueued();
             LOG.write(&SyclTaskBegin { time: now(), event: id, instance }, &[]);
@@ -47,14 +50,28 @@ unsafe fn node_created(event: Event, id: u64, instance: u64, category: &[u8]) ->
     }
     let framework = Framework::get()?;
     // SAFETY: the caller's promise; a payload's texts are null or C strings.
-    let (name, file, line) = unsafe {
+    let (name, [function, file], line) = unsafe {
         let payload = framework.payload(event)?;
-        // The payload may be named after the function around the submission.
-        let name = framework.text_metadata(event, b"kernel_name").filter(|name| !name.is_empty());
-        (name.unwrap_or(c_bytes(payload.name)), c_bytes(payload.source_file), payload.line_no)
+        let name = framework.text_metadata(event, b"kernel_name").unwrap_or_default();
+        (name, [payload.name, payload.source_file].map(|text| c_bytes(text)), payload.line_no)
     };
+    // DPC++ 2026 spells out what earlier releases leave empty.
+    let [function, file] =
+        [function, file].map(|text| if text.starts_with(b"<unknown-") { &[] } else { text });
     let line = if line == u32::MAX { 0 } else { line };
-    let (category, name, file) = (LOG.text(category), LOG.text(name), LOG.text(file));
-    LOG.write(&SyclNode { time: now(), event: id, instance, category, name, file, line }, &[]);
+    // While a graph is finalized, the stack is not that of the call which made the node.
+    let is_users =
+        category == b"command_group_node" || category.starts_with(b"memory_transfer_node::");
+    let needs_stack = is_users
+        && (line == 0 || file.is_empty())
+        && !ur::is_building_graph()
+        && name != b"exec command buffer";
+    let stack = if needs_stack { LOG.stack() } else { 0 };
+    let [category, name, function, file] =
+        [category, name, function, file].map(|text| LOG.text(text));
+    LOG.write(
+        &SyclNode { time: now(), event: id, instance, category, name, function, file, line, stack },
+        &[],
+    );
     Some(())
 }

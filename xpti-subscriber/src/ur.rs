@@ -10,17 +10,33 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use trace_log::now;
 use trace_log::record::{
-    BufferCommand, BufferCreated, BufferFinalized, BufferLaunched, Kind, NONE,
+    BufferCommand, BufferCreated, BufferFinalized, BufferLaunched, BufferUpdated, Kind, NONE,
+    UrFailed,
 };
 use zerocopy::IntoBytes;
 
 /// The versions whose structures are those in `bindings`.
 pub const KNOWN_VERSIONS: &[(u32, u32)] = &[(0, 12)];
 
+/// DPC++ 2026 added this function without a new version.
+const APPEND_KERNEL_WITH_ARGUMENTS: u32 = 310;
+
+#[repr(C)]
+#[allow(non_snake_case)]
+struct KernelWithArguments {
+    phCommandBuffer: *mut ur_exp_command_buffer_handle_t,
+    kernel_sizes_arguments_and_alternatives: [*const c_void; 9],
+    pnumSyncPointsInWaitList: *mut u32,
+    ppSyncPointWaitList: *mut *const u32,
+    events: [*const c_void; 2],
+    ppSyncPoint: *mut *mut u32,
+}
+
 static ACCOUNTED_FOR: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static STARTED: Cell<u64> = const { Cell::new(0) };
+    static BUILDING: Cell<bool> = const { Cell::new(false) };
     static ENQUEUED: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -31,6 +47,11 @@ pub fn expect_silence() {
 /// Whether no call has been seen, though the runtime cannot have got this far without any.
 pub fn is_unexpectedly_silent() -> bool {
     !ACCOUNTED_FOR.load(Ordering::Relaxed)
+}
+
+/// Whether this thread is between creating a command buffer and finalizing it.
+pub fn is_building_graph() -> bool {
+    BUILDING.get()
 }
 
 /// Whether this thread has put a command into a device's queue since the last time of asking.
@@ -56,15 +77,26 @@ pub unsafe extern "C" fn notify(
         };
         let is_about_buffer = name.starts_with(b"urCommandBuffer")
             || call.function_id == UR_FUNCTION_ENQUEUE_COMMAND_BUFFER_EXP;
-        match (kind == trace_function_with_args_begin, is_about_buffer) {
-            (true, true) => STARTED.set(now()),
-            // SAFETY: the call has returned, and the stream's version is a known one.
-            (false, true) => unsafe { buffer_call_returned(call) },
-            // SAFETY: as above.
-            (false, false) if name.starts_with(b"urEnqueue") && unsafe { status(call) } == 0 => {
-                ENQUEUED.set(true)
+        if kind == trace_function_with_args_begin {
+            STARTED.set(if is_about_buffer { now() } else { 0 });
+            return Some(());
+        }
+        // SAFETY: the call has returned, and the stream's version is a known one.
+        let status = unsafe {
+            if is_about_buffer {
+                buffer_call_returned(call, name);
             }
-            _ => {}
+            status(call)
+        };
+        let is_enqueue = name.starts_with(b"urEnqueue");
+        if status != 0
+            && (is_enqueue
+                || is_about_buffer && call.function_id != UR_FUNCTION_COMMAND_BUFFER_GET_INFO_EXP)
+        {
+            BUILDING.set(false);
+            LOG.write(&UrFailed { function: LOG.text(name), time: now(), status }, &[]);
+        } else if is_enqueue && !is_about_buffer {
+            ENQUEUED.set(true);
         }
         Some(())
     });
@@ -79,7 +111,7 @@ unsafe fn status(call: &function_with_args_t) -> i32 {
 
 /// # Safety
 /// `call` has returned, and its parameters are laid out as in `bindings`.
-unsafe fn buffer_call_returned(call: &function_with_args_t) {
+unsafe fn buffer_call_returned(call: &function_with_args_t, name: &[u8]) {
     let (start, time) = (STARTED.get(), now());
     // SAFETY: the function's id says which structure holds the addresses of its arguments.
     // Outputs are read only after success.
@@ -109,7 +141,11 @@ unsafe fn buffer_call_returned(call: &function_with_args_t) {
             UR_FUNCTION_ENQUEUE_COMMAND_BUFFER_EXP => {
                 let launch = parameters!(ur_enqueue_command_buffer_exp_params_t);
                 let (buffer, queue) = (*launch.phCommandBuffer as u64, *launch.phQueue as u64);
-                LOG.write(&BufferLaunched { time, start, buffer, queue, status }, &[]);
+                let event = (*launch.pphEvent)
+                    .as_ref()
+                    .filter(|_| status == 0)
+                    .map_or(0, |&event| event as u64);
+                LOG.write(&BufferLaunched { time, start, buffer, queue, event, status }, &[]);
             }
             _ if status != 0 => {}
             UR_FUNCTION_COMMAND_BUFFER_CREATE_EXP => {
@@ -118,16 +154,22 @@ unsafe fn buffer_call_returned(call: &function_with_args_t) {
                     .as_ref()
                     .is_some_and(|it| it.isInOrder != 0)
                     .into();
-                LOG.write(
-                    &BufferCreated { time, buffer: **created.pphCommandBuffer as u64, in_order },
-                    &[],
-                );
+                let (buffer, stack) = (**created.pphCommandBuffer as u64, LOG.stack());
+                LOG.write(&BufferCreated { time: now(), buffer, in_order, stack }, &[]);
+                BUILDING.set(true);
             }
             UR_FUNCTION_COMMAND_BUFFER_FINALIZE_EXP => {
                 let buffer =
                     *parameters!(ur_command_buffer_finalize_exp_params_t).phCommandBuffer as u64;
                 LOG.write(&BufferFinalized { time, start, buffer }, &[]);
+                BUILDING.set(false);
             }
+            UR_FUNCTION_COMMAND_BUFFER_UPDATE_KERNEL_LAUNCH_EXP => {
+                let buffer = *parameters!(ur_command_buffer_update_kernel_launch_exp_params_t)
+                    .phCommandBuffer as u64;
+                LOG.write(&BufferUpdated { time, buffer }, &[]);
+            }
+            APPEND_KERNEL_WITH_ARGUMENTS => appended!(KernelWithArguments, KERNEL),
             UR_FUNCTION_COMMAND_BUFFER_APPEND_KERNEL_LAUNCH_EXP => {
                 appended!(ur_command_buffer_append_kernel_launch_exp_params_t, KERNEL)
             }
@@ -166,6 +208,12 @@ unsafe fn buffer_call_returned(call: &function_with_args_t) {
             }
             UR_FUNCTION_COMMAND_BUFFER_APPEND_NATIVE_COMMAND_EXP => {
                 appended!(ur_command_buffer_append_native_command_exp_params_t, OTHER)
+            }
+            _ if name.starts_with(b"urCommandBufferAppend") => {
+                let name = String::from_utf8_lossy(name);
+                crate::warn(&format!(
+                    "SYCL graphs lack the nodes and edges of {name}, which dagprof does not know."
+                ));
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Compiles HIP and SYCL programs with the pinned toolchains.
 
-use crate::packages::{CLANG, DPCPP, HIP, HIP_HEADERS};
+use crate::packages::{CLANG, GOOGLETEST, HIP, HIP_HEADERS, Package};
 use crate::{run, workspace};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -28,16 +28,6 @@ pub fn hip_flags(gpu: &str) -> Vec<OsString> {
     flags
 }
 
-/// What the compiler and the linter both need to read SYCL source.
-pub fn sycl_flags() -> Vec<OsString> {
-    vec![
-        "-fsycl".into(),
-        "--target=x86_64-conda-linux-gnu".into(),
-        flag("--gcc-toolchain=", DPCPP.path("")),
-        flag("--sysroot=", DPCPP.path("x86_64-conda-linux-gnu/sysroot")),
-    ]
-}
-
 /// Compiles `source` for the GPU named, into `target/programs/{name}`.
 /// `LD_LIBRARY_PATH` can give the program another release of HIP.
 pub fn hip(source: &Path, name: &str, gpu: &str, extra: &[&str]) -> Result<PathBuf> {
@@ -50,17 +40,54 @@ pub fn hip(source: &Path, name: &str, gpu: &str, extra: &[&str]) -> Result<PathB
     compile(clang, name)
 }
 
-/// Compiles `source` into `target/programs/{name}`.
-pub fn sycl(source: &Path, name: &str) -> Result<PathBuf> {
-    let mut icpx = Command::new(DPCPP.path("bin/icpx"));
-    icpx.args(sycl_flags()).args(["-O1", "-g", "-Wall", "-Werror"]).arg(source);
-    icpx.arg(flag("-Wl,-rpath,", DPCPP.path("lib")));
+/// Compiles `source` with one release of DPC++, into `target/programs/{name}`.
+pub fn sycl(dpcpp: &Package, source: &Path, name: &str, extra: &[OsString]) -> Result<PathBuf> {
+    let mut icpx = Command::new(dpcpp.path("bin/icpx"));
+    icpx.args(["-fsycl", "--target=x86_64-conda-linux-gnu", "-O1", "-g", "-Wall", "-Werror"]);
+    icpx.arg(flag("--gcc-toolchain=", dpcpp.path("")));
+    icpx.arg(flag("--sysroot=", dpcpp.path("x86_64-conda-linux-gnu/sysroot")));
+    icpx.arg(flag("-I", workspace::root().join("sim-gpu/include"))).arg(source).args(extra);
+    icpx.args(["-pthread", "-ldl"]).arg(flag("-Wl,-rpath,", dpcpp.path("lib")));
     compile(icpx, name)
 }
 
-/// The variable, and its value, that shows SYCL programs the OpenCL CPU device.
-pub fn opencl_cpu_device() -> (&'static str, PathBuf) {
-    ("OCL_ICD_VENDORS", DPCPP.path("etc/OpenCL/vendors"))
+/// What a SYCL program needs to run on the simulated GPU.
+pub fn sycl_for_simulator() -> Vec<OsString> {
+    let flags = [
+        "-fsycl-targets=amdgcn-amd-amdhsa",
+        "-Xsycl-target-backend",
+        "--offload-arch=gfx90a",
+        "-rdynamic",
+    ];
+    let device_library = flag("--rocm-device-lib-path=", HIP.path("lib/amdgcn/bitcode"));
+    flags.map(OsString::from).into_iter().chain([device_library]).collect()
+}
+
+/// Where the compiler and the linter find GoogleTest, and the header that building `cpp-tests` leaves.
+pub fn googletest_flags() -> Vec<OsString> {
+    vec![
+        flag("-isystem", GOOGLETEST.path("include")),
+        flag("-isystem", workspace::target_dir().join("cxxbridge")),
+    ]
+}
+
+/// The variables that show SYCL programs the OpenCL CPU device.
+pub fn opencl_cpu_device(dpcpp: &Package) -> [(&'static str, OsString); 2] {
+    [
+        ("OCL_ICD_VENDORS", dpcpp.path("etc/OpenCL/vendors").into()),
+        ("ONEAPI_DEVICE_SELECTOR", "opencl:cpu".into()),
+    ]
+}
+
+/// The variables that show them the simulated GPU instead, through the mock adapter and HIP.
+pub fn mock_hip_device() -> [(&'static str, OsString); 4] {
+    let search_path = [workspace::built("").into(), ":".into(), HIP.path("lib").into_os_string()];
+    [
+        ("UR_ADAPTERS_FORCE_LOAD", workspace::built("libmock_ur.so").into()),
+        ("MOCK_UR_BACKEND", "hip".into()),
+        ("ONEAPI_DEVICE_SELECTOR", "hip:*".into()),
+        ("LD_LIBRARY_PATH", OsString::from_iter(search_path)),
+    ]
 }
 
 fn compile(mut compiler: Command, name: &str) -> Result<PathBuf> {

@@ -1,10 +1,10 @@
-//! Traces the two examples.
+//! Traces the examples.
 
 use anyhow::Result;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use xtask::packages::{self, RUNTIMES};
+use xtask::packages::{self, DPCPP, RUNTIMES};
 use xtask::{compile, workspace};
 
 pub fn run() -> Result<()> {
@@ -28,9 +28,19 @@ pub fn run() -> Result<()> {
     trace(tracer, &compile::hip(&examples.join("stencil.hip"), "stencil", &gpu, &[])?)?;
 
     println!("\n== SYCL, on the OpenCL CPU device ==");
-    let mut tracer = Command::new(&dagprof);
-    tracer.envs([compile::opencl_cpu_device()]).env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu");
-    trace(tracer, &compile::sycl(&examples.join("diamond.cpp"), "diamond")?)
+    let (mut tracer, diamond) = (Command::new(&dagprof), examples.join("diamond.cpp"));
+    tracer.envs(compile::opencl_cpu_device(&DPCPP));
+    trace(tracer, &compile::sycl(&DPCPP, &diamond, "diamond", &[])?)?;
+
+    println!(
+        "\n== SYCL, through a mock adapter and HIP on the simulator: the times are simulated =="
+    );
+    let mut tracer = workspace::on_simulator(&dagprof);
+    tracer.envs(compile::mock_hip_device());
+    trace(
+        tracer,
+        &compile::sycl(&DPCPP, &diamond, "diamond-gfx90a", &compile::sycl_for_simulator())?,
+    )
 }
 
 fn trace(mut tracer: Command, program: &Path) -> Result<()> {

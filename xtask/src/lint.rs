@@ -63,7 +63,9 @@ pub fn run() -> Result<()> {
             .args(["--", "-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"])
             // The headers call their own deprecated functions.
             .args(["-Wno-deprecated-declarations", "-isystem"])
-            .arg(DPCPP.path("include")),
+            .arg(DPCPP.path("include"))
+            .arg("-Isim-gpu/include")
+            .args(compile::googletest_flags()),
     )
 }
 
@@ -80,7 +82,7 @@ fn sources(extension: &str) -> Result<Vec<PathBuf>> {
         Ok(())
     }
     let mut found = Vec::new();
-    for folder in ["examples", "sim-gpu", "tests", "xtask"] {
+    for folder in ["cpp-tests", "examples", "sim-gpu", "tests", "xtask"] {
         visit(&workspace::root().join(folder), extension, &mut found)?;
     }
     Ok(found)

@@ -81,6 +81,21 @@ pub const DPCPP: Package = Package {
         "sysroot_linux-64=2.28",
     ]),
 };
+pub const OLDER_DPCPP: Package = Package {
+    folder: "dpcpp-2025.2.0",
+    about: "DPC++ 2025.2.0 with an OpenCL CPU device (3.4 GB)",
+    source: Source::CondaForge(&[
+        "dpcpp_linux-64=2025.2.0",
+        "intel-opencl-rt=2025.2.0",
+        "gxx_linux-64=13",
+        "sysroot_linux-64=2.28",
+    ]),
+};
+pub const GOOGLETEST: Package = Package {
+    folder: "googletest",
+    about: "GoogleTest (20 MB)",
+    source: Source::CondaForge(&["gtest=1.17.0"]),
+};
 pub const LINTERS: Package = Package {
     folder: "linters",
     about: "ShellCheck, Ruff, mypy and Biome (0.3 GB)",
@@ -110,7 +125,7 @@ pub const PERFETTO_UI: Package = Package {
 };
 
 /// What the tests need besides the runtimes.
-pub const TEST_TOOLS: &[&Package] = &[&HIP_6_1, &NODE, &PERFETTO_UI];
+pub const TEST_TOOLS: &[&Package] = &[&HIP_6_1, &OLDER_DPCPP, &GOOGLETEST, &NODE, &PERFETTO_UI];
 
 /// What compiling and running a HIP and a SYCL program takes. Clang comes first: it brings pip.
 pub const RUNTIMES: &[&Package] = &[&CLANG, &HIP, &HIP_HEADERS, &DPCPP];

@@ -1,9 +1,9 @@
 //! Turns HIP's function declarations into one table, from which the hooks are made.
 
+use crate::signatures::{argument_list, arguments, split_off_functions, text};
 use anyhow::Result;
-use quote::ToTokens;
 use std::fmt::Write;
-use syn::{FnArg, ForeignItem, Item, ReturnType, Signature};
+use syn::{ReturnType, Signature};
 
 /// Exported by libamdhip64, but declared only in C++ headers or in ones that are not packaged.
 pub const UNDECLARED: &str = "
@@ -29,16 +29,7 @@ const MANGLED: [(&str, &str); 2] = [
 
 /// Splits bindgen's output into the types and the table.
 pub fn split(generated: &str) -> Result<(String, String)> {
-    let mut file = syn::parse_file(generated)?;
-    let mut functions = Vec::new();
-    file.items.retain(|item| {
-        let Item::ForeignMod(block) = item else { return true };
-        functions.extend(block.items.iter().filter_map(|item| match item {
-            ForeignItem::Fn(function) => Some(function.sig.clone()),
-            _ => None,
-        }));
-        false
-    });
+    let (types, mut functions) = split_off_functions(generated)?;
     functions.sort_by_key(|function| function.ident.to_string());
 
     let mut table = String::from(
@@ -54,27 +45,18 @@ pub fn split(generated: &str) -> Result<(String, String)> {
         }
     }
     table.push_str("    } };\n}\n");
-    Ok((prettyplease::unparse(&file), table))
+    Ok((types, table))
 }
 
 fn row(function: &Signature) -> String {
-    let mut stream = String::from("()");
-    let mut arguments = Vec::new();
-    for argument in &function.inputs {
-        let FnArg::Typed(argument) = argument else { continue };
-        let (name, kind) = (text(&argument.pat), text(&argument.ty));
-        if kind == "hipStream_t" {
-            stream.clone_from(&name);
-        }
-        arguments.push(format!("{name}: {kind}"));
-    }
+    let stream = arguments(function).filter(|(_, kind)| kind == "hipStream_t").last();
     let result = match &function.output {
         ReturnType::Default => "()".into(),
         ReturnType::Type(_, result) => text(result),
     };
-    format!("({}) -> {result}, {stream}", arguments.join(", "))
-}
-
-fn text(tokens: &impl ToTokens) -> String {
-    tokens.to_token_stream().to_string().replace(":: core :: ffi :: ", "").replace("* ", "*")
+    format!(
+        "({}) -> {result}, {}",
+        argument_list(function),
+        stream.map_or("()".into(), |(name, _)| name)
+    )
 }

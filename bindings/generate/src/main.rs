@@ -1,6 +1,8 @@
 //! Writes `bindings/src` from the pinned headers. With `--check`, fails if it is out of date.
 
 mod hip_functions;
+mod signatures;
+mod ur_functions;
 
 use anyhow::{Result, ensure};
 use bindgen::{Builder, CodegenConfig};
@@ -67,15 +69,18 @@ fn hsa() -> Result<String> {
     )
 }
 
-fn ur() -> Result<String> {
-    generate(
+fn ur() -> Result<(String, String)> {
+    let text = generate(
         builder("#include <ur_api.h>", &[DPCPP.path("include")])
+            .with_codegen_config(CodegenConfig::TYPES | CodegenConfig::FUNCTIONS)
             .derive_default(false)
-            .allowlist_type("ur_function_t|ur_result_t|ur_enqueue_command_buffer_exp_params_t")
-            .allowlist_type(
-                "ur_command_buffer_(create|retain|release|finalize|append_.*)_exp_params_t",
-            ),
-    )
+            .allowlist_function("ur[A-Z].*")
+            .allowlist_type("ur_function_t|ur_enqueue_command_buffer_exp_params_t")
+            .allowlist_type("ur_(queue|device_command_buffer_update_capability|mem|map|device_usm_access_capability)_flag_t")
+            .allowlist_type("ur_(backend|usm_type|event_status)_t")
+            .allowlist_type("ur_command_buffer_(create|finalize|update_kernel_launch|append_.*)_exp_params_t"),
+    )?;
+    ur_functions::split(&text, &fs::read_to_string(DPCPP.path("include/ur_api_funcs.def"))?)
 }
 
 fn xpti() -> Result<String> {
@@ -84,7 +89,9 @@ fn xpti() -> Result<String> {
             .disable_name_namespacing()
             .derive_default(false)
             .allowlist_type("xpti::(payload|function_with_args|object_data|trace_event_data)_t")
-            .allowlist_var("xpti::trace_(node_create|task_(begin|end)|function_with_args_.*)")
+            .allowlist_var(
+                "xpti::trace_((node|edge)_create|task_(begin|end)|function_with_args_.*)",
+            )
             .opaque_type("xpti::reserved_data_t"),
     )
 }
@@ -94,11 +101,13 @@ fn main() -> Result<()> {
     unsafe { std::env::set_var("LIBCLANG_PATH", CLANG.path("lib")) };
     let check = std::env::args().any(|argument| argument == "--check");
     let (hip_types, hip_functions) = hip()?;
+    let (ur_types, ur_functions) = ur()?;
     let modules = [
         ("hip", hip_types),
         ("hip_functions", hip_functions),
         ("hsa", hsa()?),
-        ("ur", ur()?),
+        ("ur", ur_types),
+        ("ur_functions", ur_functions),
         ("xpti", xpti()?),
     ];
     for (name, text) in modules {

@@ -1,10 +1,11 @@
 //! The host's side: calls, streams, markers and allocations.
 
 use crate::reader::Shared;
-use crate::{Allocation, Call, Caller, Marker, MarkerKind, Span, Text};
+use crate::{Allocation, Call, Caller, Label, Marker, MarkerKind, Span, Text};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 use trace_log::{Entry, Record, record};
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub struct Callers {
     open_ranges: BTreeMap<u64, Marker>,
     /// By thread, innermost last.
     nested_ranges: FxHashMap<u32, Vec<(u64, Text)>>,
+    /// By thread.
+    pub submissions: FxHashMap<u32, Option<Arc<Label>>>,
     /// The agent of each allocation, by its address and whether that is a handle.
     allocated: FxHashMap<(u64, bool), u16>,
 }
@@ -30,7 +33,13 @@ impl Callers {
             if stream == 0 { 0 } else { *self.streams.entry(stream).or_insert_with(number) };
         let range =
             self.nested_ranges.get(&thread).and_then(|ranges| Some(ranges.last()?.1.clone()));
-        Caller { call, thread, stream, range }
+        Caller {
+            call,
+            thread,
+            stream,
+            range,
+            submission: self.submissions.get(&thread).cloned().flatten(),
+        }
     }
 
     pub fn play(&mut self, shared: &mut Shared, entry: &Entry) -> io::Result<()> {

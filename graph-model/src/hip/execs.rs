@@ -1,12 +1,14 @@
 //! Execs: the graph that each belongs to, and its nodes' content at any moment.
 
-use super::launches::Version;
+use super::version::Version;
 use crate::matching::{Content, ContentIndex};
+use crate::order::Order;
 use crate::reader::{Shared, elements};
 use crate::{Graph, Node, NodeKind, Runtime};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 use trace_log::record::{Edge, ExecNode, ExecReady, Kind, NONE};
 use trace_log::{Entry, Record};
 
@@ -15,6 +17,8 @@ pub struct Execs {
     /// By id, as are the live ones.
     announced: FxHashMap<u32, Announced>,
     live: FxHashMap<u32, Exec>,
+    /// By thread.
+    latest: FxHashMap<u32, Instantiation>,
     /// By the collector's id of a graph: its first and its latest index in the process, and when
     /// the latter's nodes were made.
     graphs: FxHashMap<u32, (usize, usize, Vec<u64>)>,
@@ -26,8 +30,18 @@ struct Announced {
     edges: Vec<Edge>,
 }
 
+struct Instantiation {
+    exec: u32,
+    time: u64,
+    /// Each node's creator and time, by id.
+    made: Vec<(u32, u64)>,
+}
+
 struct Exec {
     graph: usize,
+    order: Arc<Order>,
+    /// If it serves another runtime's graph: the node there for each of its own.
+    outer_nodes: Option<Rc<[u32]>>,
     /// By the collector's index. The next two are by id.
     ids: Vec<u32>,
     contents: Vec<Content>,
@@ -37,11 +51,14 @@ struct Exec {
 
 impl Execs {
     /// What a launch of the exec runs now.
-    pub fn version(&mut self, shared: &Shared, exec: u32) -> Rc<RefCell<Version>> {
+    pub fn version(&mut self, exec: u32) -> Rc<RefCell<Version>> {
         let Some(exec) = self.live.get_mut(&exec) else { return Rc::default() };
         let new = || {
             let index = ContentIndex::new(exec.contents.clone(), |node| exec.enabled[node]);
-            Rc::new(Version::new(exec.graph, &shared.process.graphs[exec.graph], index).into())
+            Rc::new(
+                Version::new((exec.graph, exec.order.clone()), exec.outer_nodes.clone(), index)
+                    .into(),
+            )
         };
         exec.version.get_or_insert_with(new).clone()
     }
@@ -61,7 +78,7 @@ impl Execs {
             Record::ExecReady(ready) => {
                 match self.announced.remove(&{ ready.exec }).unwrap_or_default() {
                     announced if announced.is_whole(ready) => {
-                        self.instantiate(shared, entry.log, ready, announced)
+                        self.instantiate(shared, entry, ready, announced)
                     }
                     _ => shared.skip_record(),
                 }
@@ -70,12 +87,13 @@ impl Execs {
                 let Some((exec, id)) = self.change(changed.exec, changed.index) else {
                     return shared.skip_record();
                 };
-                exec.contents[id] = content(changed.work);
+                let before = std::mem::replace(&mut exec.contents[id], content(changed.work));
+                let is_other_kernel =
+                    before.work.name != changed.work.name && changed.work.name != 0;
                 let symbol = shared.text(entry.log, changed.work.name);
-                let node = &mut shared.process.graphs[exec.graph].nodes[id];
-                if symbol != node.symbol
-                    && !symbol.is_empty()
-                    && !node.later_symbols.contains(&symbol)
+                let shown = exec.outer_nodes.as_ref().map_or(id, |outer| outer[id] as usize);
+                let node = &mut shared.process.graphs[exec.graph].nodes[shown];
+                if is_other_kernel && symbol != node.symbol && !node.later_symbols.contains(&symbol)
                 {
                     node.later_symbols.push(symbol);
                 }
@@ -85,12 +103,54 @@ impl Execs {
                 None => shared.skip_record(),
             },
             Record::ExecUpdated(updated) => match self.live.get(&{ updated.exec }) {
-                Some(exec) => shared.process.graphs[exec.graph].updates += 1,
+                Some(exec) => {
+                    shared.process.graphs[exec.graph].updates +=
+                        u64::from(exec.outer_nodes.is_none())
+                }
                 None => shared.skip_record(),
             },
             Record::ExecDestroyed(destroyed) => drop(self.live.remove(&{ destroyed.exec })),
             _ => {}
         }
+    }
+
+    pub fn join(
+        &mut self,
+        graphs: &[Graph],
+        (thread, since): (u32, u64),
+        outer: &mut Graph,
+        node_around: impl Fn((u32, u64)) -> Option<u32>,
+    ) -> Option<(usize, u32)> {
+        let Instantiation { exec: id, made, .. } =
+            self.latest.remove(&thread).filter(|latest| latest.time >= since)?;
+        let exec = self.live.get_mut(&id).filter(|exec| graphs[exec.graph].execs == [id])?;
+        let (inner, mut outer_nodes) = (&graphs[exec.graph].nodes, Vec::<u32>::new());
+        for (node, made) in inner.iter().zip(made) {
+            let around = node.parent.map_or_else(
+                || node_around(made),
+                |parent| outer_nodes.get(parent as usize).copied(),
+            );
+            // What no known command made is shown as HIP has it.
+            outer_nodes.push(around.unwrap_or_else(|| {
+                outer.nodes.push(Node { parent: None, work_id: None, ..node.clone() });
+                outer.nodes.len() as u32 - 1
+            }));
+        }
+        let mut nodes = std::mem::take(&mut outer.nodes);
+        let working: std::collections::BTreeSet<_> = inner
+            .iter()
+            .zip(&outer_nodes)
+            .filter(|(node, _)| node.work_id.is_some())
+            .map(|(_, &it)| it)
+            .collect();
+        (0..).zip(working).for_each(|(work_id, node)| nodes[node as usize].work_id = Some(work_id));
+        *outer = Graph {
+            is_timed: true,
+            source: outer.source.take(),
+            ..Graph::new(outer.runtime, nodes, std::mem::take(&mut outer.edges))
+        };
+        (exec.outer_nodes, exec.version) = (Some(outer_nodes.into()), None);
+        Some((exec.graph, id))
     }
 
     fn change(&mut self, exec: u32, index: u32) -> Option<(&mut Exec, usize)> {
@@ -103,10 +163,11 @@ impl Execs {
     fn instantiate(
         &mut self,
         shared: &mut Shared,
-        log: usize,
+        entry: &Entry,
         ready: &ExecReady,
         announced: Announced,
     ) {
+        let log = entry.log;
         let Numbering { by_id, ids, work_ids } = announced.number_nodes();
         let in_order = || by_id.iter().map(|&index| &announced.nodes[index]);
         let describe = |&index: &usize| {
@@ -142,9 +203,21 @@ impl Execs {
         );
         shared.process.graphs[index].execs.push(ready.exec);
         let contents = in_order().map(|(_, content)| content.clone()).collect();
+        let made = in_order().map(|(node, _)| (node.creator, node.created)).collect();
+        self.latest
+            .insert(entry.thread, Instantiation { exec: ready.exec, time: ready.start, made });
+        let order = shared.process.graphs[index].order.clone();
         self.live.insert(
             ready.exec,
-            Exec { graph: index, enabled: vec![true; ids.len()], ids, contents, version: None },
+            Exec {
+                graph: index,
+                order,
+                outer_nodes: None,
+                enabled: vec![true; ids.len()],
+                ids,
+                contents,
+                version: None,
+            },
         );
     }
 
@@ -161,7 +234,8 @@ impl Execs {
             let is_same = |(old, new): (&Node, &Node)| {
                 (old.kind, &old.symbol, old.parent) == (new.kind, &new.symbol, new.parent)
             };
-            if *made_before == made
+            if known.runtime == Runtime::Hip
+                && *made_before == made
                 && known.edges == graph.edges
                 && known.nodes.iter().zip(&graph.nodes).all(is_same)
             {

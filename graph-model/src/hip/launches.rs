@@ -1,46 +1,21 @@
 //! Gathers each launch's dispatches, and attributes them when the launch is whole.
 
 use super::room::Room;
+use super::version::{Seen, Shape, Version};
 use super::{command_of, tally};
-use crate::matching::{Candidates, ContentIndex, Observed, Role, attribute};
-use crate::order::Order;
+use crate::matching::{Candidates, Role};
 use crate::reader::Shared;
-use crate::{Attribution, Caller, Command, Dispatch, Graph, Launch, Outcome, Span, Timing};
+use crate::{Caller, Dispatch, Launch, Outcome, Span, Timing};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
-use std::sync::Arc;
 use trace_log::record::{self, GraphDispatch, Kind, LaunchBegin, LaunchEnd, Packet};
-
-/// A runtime's scheduling is mostly the same from launch to launch.
-const REMEMBERED_SEQUENCES: usize = 8;
 
 /// Launches are passed on in the order in which they began, until this many dispatches wait for
 /// one that does not end.
 const MOST_HELD_BACK: usize = 1 << 18;
-
-/// An exec between two changes. The default stands for an exec that is not known.
-#[derive(Default)]
-pub struct Version {
-    graph: Option<(usize, Arc<Order>)>,
-    pub index: ContentIndex,
-    shapes: FxHashMap<u32, Rc<Shape>>,
-    answers: Vec<(Vec<u32>, Rc<[Attribution]>)>,
-}
-
-struct Shape {
-    id: u32,
-    command: Command,
-    candidates: Candidates,
-}
-
-struct Seen {
-    shape: Rc<Shape>,
-    position: u32,
-    timing: Timing,
-}
 
 struct Open {
     version: Rc<RefCell<Version>>,
@@ -63,49 +38,6 @@ pub struct Launches {
     begun: VecDeque<u32>,
     ended: FxHashMap<u32, Open>,
     held_back: usize,
-}
-
-impl Version {
-    pub fn new(graph_index: usize, graph: &Graph, index: ContentIndex) -> Self {
-        Self { graph: Some((graph_index, graph.order.clone())), index, ..Self::default() }
-    }
-
-    /// `seen` is sorted by position. Unless it `is_whole`, any position that it skips may have
-    /// been a dispatch.
-    fn attribute_direct(&mut self, seen: &[Seen], is_whole: bool) -> Rc<[Attribution]> {
-        let ids = || seen.iter().map(|seen| seen.shape.id);
-        if is_whole
-            && let Some((_, answer)) =
-                self.answers.iter().find(|(known, _)| ids().eq(known.iter().copied()))
-        {
-            return answer.clone();
-        }
-        let skipped =
-            |rank: u32, seen: &Seen| if is_whole { 0 } else { seen.position.saturating_sub(rank) };
-        let answer: Rc<[_]> = self.attribute(seen, true, skipped).into();
-        if is_whole {
-            self.answers.truncate(REMEMBERED_SEQUENCES - 1);
-            self.answers.insert(0, (ids().collect(), answer.clone()));
-        }
-        answer
-    }
-
-    fn attribute(
-        &self,
-        seen: &[Seen],
-        is_direct: bool,
-        unseen_before: impl Fn(u32, &Seen) -> u32,
-    ) -> Vec<Attribution> {
-        let Some((_, order)) = &self.graph else {
-            return vec![Attribution::LaunchOnly; seen.len()];
-        };
-        let observe = |(rank, seen)| Observed {
-            unseen_before: unseen_before(rank, seen),
-            candidates: &seen.shape.candidates,
-        };
-        let observed: Vec<_> = (0..).zip(seen).map(observe).collect();
-        attribute(order, &observed, is_direct)
-    }
 }
 
 impl Launches {
@@ -315,7 +247,6 @@ impl Open {
             command: seen.shape.command,
             timing: seen.timing,
             attribution,
-            submission: None,
         };
         self.launch.dispatches =
             all().zip(direct.iter().cloned().chain(deferred)).map(dispatch).collect();
@@ -331,7 +262,8 @@ impl Open {
             is_first && (candidates.is_kernel || !is_whole)
         };
         let accounted = all().filter(|seen| may_be_required(&seen.shape.candidates)).count();
-        tally::count(&mut shared.process, &self.launch, required, accounted);
+        let [kernels, transfers] = required.map(|nodes| version.shown(nodes));
+        tally::count(&mut shared.process, &self.launch, [&kernels, &transfers], accounted);
         shared.sink.launch(&shared.process, &self.launch)
     }
 }

@@ -7,9 +7,10 @@ mod execs;
 mod launches;
 mod room;
 mod tally;
+mod version;
 
 use crate::reader::Shared;
-use crate::{Attribution, Caller, Command, Dispatch, Label, Process, Runtime, Timing};
+use crate::{Attribution, Caller, Command, Dispatch, Graph, Label, Process, Runtime, Timing};
 use callers::Callers;
 use deferred::{Backlog, Owner};
 use execs::Execs;
@@ -26,6 +27,8 @@ pub struct Reader {
     execs: Execs,
     launches: Launches,
     backlog: Backlog,
+    /// When each thread last began a launch.
+    last_launches: FxHashMap<u32, u64>,
     /// By id, until they complete.
     submitted: FxHashMap<u64, InFlight>,
     /// By kernel; `Err` holds whether a copy's two sides are GPUs.
@@ -63,14 +66,15 @@ impl Reader {
             Record::Shape(shape) => self.launches.add_shape(shared, shape, entry.tail),
             Record::LaunchBegin(begin) => {
                 let caller = self.callers.caller(begin.call, entry.thread, begin.stream);
+                self.last_launches.insert(entry.thread, begin.time);
                 if begin.deferred == 1 {
                     self.backlog.add_launch(caller.stream, begin.launch, begin.exec);
                 }
-                self.launches.begin(begin, caller, self.execs.version(shared, begin.exec));
+                self.launches.begin(begin, caller, self.execs.version(begin.exec));
             }
             Record::LaunchEnd(end) => self.launches.end(shared, end),
             Record::LaunchRetired(retired) => self.launches.retire(shared, retired.launch)?,
-            Record::Submitted(submitted) => self.submit(shared, submitted, entry.tail)?,
+            Record::Submitted(submitted) => self.submit(shared, submitted, entry)?,
             Record::Completed(&Completed { id, start, end }) => {
                 self.complete(shared, id, Timing::new(start, end))?
             }
@@ -92,9 +96,9 @@ impl Reader {
         &mut self,
         shared: &mut Shared,
         submitted: &Submitted,
-        arguments: &[u8],
+        entry: &Entry,
     ) -> io::Result<()> {
-        let packet = &submitted.packet;
+        let (packet, arguments) = (&submitted.packet, entry.tail);
         let owner = if submitted.call == 0 {
             self.backlog.claim(shared, &mut self.launches, submitted, arguments)?
         } else {
@@ -115,8 +119,10 @@ impl Reader {
             }
             None if submitted.hidden == 1 => InFlight::Hidden,
             None => {
-                let caller =
+                let mut caller =
                     self.callers.caller(submitted.call, submitted.thread, submitted.stream);
+                // If another thread handed the packet on, its caller may be at other work by now.
+                caller.submission.take_if(|_| entry.thread != submitted.thread);
                 InFlight::Plain { caller, command: command_of(packet) }
             }
         };
@@ -132,9 +138,12 @@ impl Reader {
                 self.launches.complete_deferred(shared, launch, index, timing)?
             }
             Some(InFlight::Plain { caller, command }) => {
-                let label = self.label(&shared.process, &command);
-                let work = shared.process.plain_work.entry((Runtime::Hip, label)).or_default();
-                work.count += 1;
+                let hips_own = || (Runtime::Hip, self.label(&shared.process, &command));
+                let key =
+                    caller.submission.clone().map_or_else(hips_own, |label| (Runtime::Sycl, label));
+                let work = shared.process.plain_work.entry(key).or_default();
+                // SYCL's reader counts its submissions.
+                work.count += u64::from(caller.submission.is_none());
                 match timing {
                     Timing::Measured(span) => work.times.add(span.duration()),
                     Timing::Invalid { .. } => shared.process.losses.invalid_times += 1,
@@ -143,7 +152,7 @@ impl Reader {
                 let (id, attribution) = (shared.next_dispatch_id(), Attribution::NotFromGraph);
                 shared.sink.dispatch(
                     &shared.process,
-                    &Dispatch { id, caller, command, timing, attribution, submission: None },
+                    &Dispatch { id, caller, command, timing, attribution },
                 )?;
             }
         }
@@ -166,6 +175,27 @@ impl Reader {
             .entry(key)
             .or_insert_with(|| Arc::new(Label { symbol: symbol(), source: None }))
             .clone()
+    }
+
+    pub fn set_submission(&mut self, thread: u32, submission: Option<Arc<Label>>) {
+        self.callers.submissions.insert(thread, submission);
+    }
+
+    pub fn has_launched_since(&self, thread: u32, time: u64) -> bool {
+        self.last_launches.get(&thread).is_some_and(|&launched| launched >= time)
+    }
+
+    /// Makes the exec that a thread has instantiated since a time count for another runtime's
+    /// graph. `node_around` gives that graph's node for a HIP node's creator and time. Returns the
+    /// index that the graph must take, and the exec.
+    pub fn join(
+        &mut self,
+        graphs: &[Graph],
+        since: (u32, u64),
+        outer: &mut Graph,
+        node_around: impl Fn((u32, u64)) -> Option<u32>,
+    ) -> Option<(usize, u32)> {
+        self.execs.join(graphs, since, outer, node_around)
     }
 
     /// Passes on what the end of the trace left open.

@@ -60,7 +60,7 @@ pub fn attribute(order: &Order, observed: &[Observed], is_contiguous: bool) -> V
     found
 }
 
-fn among(nodes: Arc<[u32]>) -> Attribution {
+pub fn among(nodes: Arc<[u32]>) -> Attribution {
     match *nodes {
         [] => Attribution::LaunchOnly,
         [node] => Attribution::Exact(node),

@@ -125,6 +125,15 @@ fn find_code(driver: &Driver, descriptor: u64) -> Code {
 
 /// A C++ function's own name, without its namespaces and template arguments.
 fn function_name(symbol: &str) -> Option<&str> {
+    // A SYCL kernel is named after a type, whose own name comes last.
+    if symbol.starts_with("_ZTS") {
+        let follows_its_length =
+            |&at: &usize| symbol[..at].ends_with(&(symbol.len() - at).to_string());
+        return (0..symbol.len())
+            .filter(|&at| symbol.is_char_boundary(at))
+            .rfind(follows_its_length)
+            .map(|at| &symbol[at..]);
+    }
     let rest = symbol.strip_prefix("_Z")?;
     let (nested, mut rest) = (rest.starts_with('N'), rest.trim_start_matches(['N', 'L']));
     let mut name = None;

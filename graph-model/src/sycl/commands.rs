@@ -1,0 +1,155 @@
+//! The nodes that the runtime announces, and its scheduler's edges between them.
+
+use crate::reader::Shared;
+use crate::{Label, Runtime, Source};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+use trace_log::record::SyclNode;
+
+/// Edges name recent nodes. Past this many, the older half is forgotten.
+const MOST_REMEMBERED: usize = 1 << 16;
+const LONGEST_HOST_CHAIN: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The user's work for a device.
+    Submission,
+    HostTask,
+    /// A host task without a location, as when a graph's launch submits it.
+    UnplacedHostTask,
+    /// Launches a buffer, moves memory, or stands for an event.
+    RuntimesOwn,
+}
+
+pub struct Command {
+    pub label: Arc<Label>,
+    pub role: Role,
+    /// The buffer that it was appended to, and its node there.
+    pub node: Cell<Option<(u64, u32)>>,
+    /// The graph that it launched, or whose event it stands for.
+    pub launched: Cell<Option<usize>>,
+    /// Until its task ends. Only unplaced host tasks keep theirs.
+    pub before: RefCell<Vec<Rc<Command>>>,
+    /// The nearest submissions before it.
+    submissions_before: RefCell<BTreeSet<Arc<Label>>>,
+    hosts_in_a_row: Cell<u32>,
+    pub is_in_graph: Cell<bool>,
+}
+
+/// A map that forgets its oldest entries.
+struct Recent<K, V>([FxHashMap<K, V>; 2]);
+
+impl<K, V> Default for Recent<K, V> {
+    fn default() -> Self {
+        Self(Default::default())
+    }
+}
+
+impl<K: std::hash::Hash + Eq, V> Recent<K, V> {
+    fn insert(&mut self, key: K, value: V) {
+        if self.0[0].len() == MOST_REMEMBERED / 2 {
+            self.0[1] = std::mem::take(&mut self.0[0]);
+        }
+        self.0[0].insert(key, value);
+    }
+
+    fn get(&self, key: &K) -> Option<&V> {
+        self.0.iter().find_map(|entries| entries.get(key))
+    }
+}
+
+#[derive(Default)]
+pub struct Commands {
+    /// By event and instance, until the task begins. Ids are reused, so edges go by the latest.
+    announced: FxHashMap<(u64, u64), Rc<Command>>,
+    latest: Recent<u64, Rc<Command>>,
+    /// The graph of each launch, by its event in the Unified Runtime.
+    launches: Recent<u64, usize>,
+}
+
+impl Commands {
+    pub fn announce(&mut self, shared: &mut Shared, log: usize, node: &SyclNode) {
+        let [category, name, function, file] =
+            [node.category, node.name, node.function, node.file].map(|id| shared.text(log, id));
+        let given = (node.line > 0 && !file.is_empty()).then_some(Source { file, line: node.line });
+        let source = given.or_else(|| Some(shared.stack(log, node.stack).first()?.source.clone()));
+        let operation = category.strip_prefix("memory_transfer_node::");
+        let role = match (&*category, &*name) {
+            ("command_group_node", "host task") if node.line == 0 => Role::UnplacedHostTask,
+            ("command_group_node", "host task") => Role::HostTask,
+            (_, "exec command buffer") => Role::RuntimesOwn,
+            ("command_group_node", _) => Role::Submission,
+            _ if operation.is_some() => Role::Submission,
+            _ => Role::RuntimesOwn,
+        };
+        let event = function.strip_prefix("virtual_node[").and_then(|rest| {
+            u64::from_str_radix(rest.strip_suffix(']')?.trim_start_matches("0x"), 16).ok()
+        });
+        let symbol = operation.map_or(if name.is_empty() { function } else { name }, Into::into);
+        let (node_in_buffer, before, submissions_before, hosts_in_a_row, is_in_graph) =
+            Default::default();
+        let command = Rc::new(Command {
+            label: Arc::new(Label { symbol, source }),
+            role,
+            node: node_in_buffer,
+            launched: event.and_then(|event| self.launches.get(&event).copied()).into(),
+            before,
+            submissions_before,
+            hosts_in_a_row,
+            is_in_graph,
+        });
+        self.latest.insert(node.event, command.clone());
+        // An event's node has no task.
+        if event.is_none() {
+            self.announced.insert((node.event, node.instance), command);
+        }
+    }
+
+    pub fn take_announced(&mut self, key: (u64, u64)) -> Option<Rc<Command>> {
+        self.announced.remove(&key)
+    }
+
+    pub fn note_launch(&mut self, event: u64, graph: usize) {
+        self.launches.insert(event, graph);
+    }
+
+    pub fn link(&mut self, from: u64, to: u64) {
+        let Some((from, to)) =
+            self.latest.get(&from).zip(self.latest.get(&to)).filter(|_| from != to)
+        else {
+            return;
+        };
+        match from.role {
+            Role::RuntimesOwn => to
+                .submissions_before
+                .borrow_mut()
+                .extend(from.submissions_before.borrow().iter().cloned()),
+            _ => drop(to.submissions_before.borrow_mut().insert(from.label.clone())),
+        }
+        if from.hosts_in_a_row.get() < LONGEST_HOST_CHAIN {
+            let in_a_row =
+                if from.role == Role::UnplacedHostTask { from.hosts_in_a_row.get() + 1 } else { 0 };
+            to.hosts_in_a_row.update(|known| known.max(in_a_row));
+            to.before.borrow_mut().push(from.clone());
+        }
+    }
+}
+
+impl Command {
+    /// A task that enqueued nothing built a graph or recorded into one: it is no submission.
+    pub fn finish(&self, shared: &mut Shared, enqueued: bool) {
+        let is_host = matches!(self.role, Role::HostTask | Role::UnplacedHostTask);
+        if is_host || self.role == Role::Submission && enqueued && self.node.get().is_none() {
+            let work =
+                shared.process.plain_work.entry((Runtime::Sycl, self.label.clone())).or_default();
+            work.count += 1;
+            work.after.extend(self.submissions_before.take());
+        }
+        if self.role != Role::UnplacedHostTask {
+            self.before.take();
+        }
+    }
+}
