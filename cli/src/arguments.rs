@@ -2,6 +2,7 @@
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, Args, Parser, ValueEnum};
+use graph_model::Numbers;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use trace_log::{DEFAULT_OUTPUT, OUTPUT_VARIABLE};
@@ -32,8 +33,10 @@ fn take_optional_truth(argument: Arg) -> Arg {
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
-    /// Show the graphs in a trace
+    /// Show the graphs in a trace, and say where their time goes
     Report(Report),
+    /// Say what changed between two runs
+    Diff(Diff),
     /// Write a trace in rocprofv3's formats, or for Perfetto
     #[command(mut_args = take_optional_truth)]
     Convert(Convert),
@@ -231,12 +234,71 @@ pub struct Report {
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// The rows of the text's tables
+    #[arg(long, value_enum, default_value_t = Rows::Node, value_name = "WHAT")]
+    pub group_by: Rows,
+    #[command(flatten)]
+    pub part: Part,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ReportFormat {
     Text,
     Json,
+    Html,
+    Dot,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Rows {
+    Node,
+    Kernel,
+    Source,
+    Range,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing a part, each by a list such as 0-3,7")]
+pub struct Part {
+    /// Each graph numbers its launches from 0
+    #[arg(long, value_name = "LIST")]
+    pub launches: Option<Numbers>,
+    /// As numbered by the report with the same --rank
+    #[arg(long, value_name = "LIST")]
+    pub graph: Option<Numbers>,
+    #[arg(long, value_name = "LIST")]
+    pub rank: Option<Numbers>,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The folder that holds the earlier trace
+    pub old: PathBuf,
+    pub new: PathBuf,
+    /// Exit with 1 if a node, or a launch's busy time, is slower by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    pub fail_above: Option<f64>,
+    #[arg(long, value_enum, default_value_t = DiffFormat::Text)]
+    pub format: DiffFormat,
+    /// Write to this file instead of stdout
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub part: Part,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse().ok();
+    number
+        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .ok_or("expected a number from 0 up, as in 10 or 2.5")
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Json,
+    Html,
 }
 
 #[derive(Args)]
@@ -246,4 +308,6 @@ pub struct Convert {
     pub trace: PathBuf,
     #[command(flatten)]
     pub output: Output,
+    #[command(flatten)]
+    pub part: Part,
 }

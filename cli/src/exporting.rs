@@ -2,12 +2,12 @@
 
 use crate::arguments::{Convert, Domains, Output, OutputFormat};
 use crate::output::{say, show};
-use crate::{keys, statistics};
+use crate::{keys, reading, statistics};
 use anyhow::{Context, Result};
 use export::{Domain, Format, KernelNames, Options};
 use graph_model::{Origin, Trace};
 use report::Report;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -122,15 +122,22 @@ impl Job<'_> {
 
     /// Returns what was read, and the files that were written.
     pub fn run(&self, trace: &Trace) -> Result<(Report, Vec<PathBuf>)> {
+        reading::with_progress(trace, "Writing", || self.write_each(trace))
+    }
+
+    fn write_each(&self, trace: &Trace) -> Result<(Report, Vec<PathBuf>)> {
         let pattern =
             self.output.output_directory.as_deref().unwrap_or(self.default_folder.as_os_str());
         let options = self.output.options(pattern, self.domains.clone());
         let (mut report, mut files, mut taken) =
             (Report::for_trace(trace), Vec::new(), HashSet::new());
-        // The plain name goes to the first process of the latest run.
-        let latest = trace.processes.last().map(|logs| logs.origin().run);
-        let (newer, older): (Vec<_>, Vec<_>) =
-            trace.processes.iter().partition(|logs| Some(logs.origin().run) == latest);
+        // The plain name goes to the first process of the rank's latest run.
+        let origins = trace.processes.iter().map(|logs| logs.origin());
+        let latest: HashMap<_, _> = origins.map(|origin| (origin.rank, origin.run)).collect();
+        let (newer, older): (Vec<_>, Vec<_>) = trace
+            .processes
+            .iter()
+            .partition(|logs| logs.origin().run == latest[&logs.origin().rank]);
         for logs in newer.into_iter().chain(older) {
             let (folder, name) = self.own_place(logs.origin(), &mut taken)?;
             let exported = export::export(logs, &folder, &name, &options)?;
@@ -152,7 +159,7 @@ pub fn announce(files: &[PathBuf]) {
 }
 
 pub fn convert(arguments: &Convert) -> Result<()> {
-    let trace = Trace::open(&arguments.trace)?;
+    let trace = reading::open(&arguments.trace, &arguments.part)?;
     let default_folder = if arguments.trace.is_dir() {
         &arguments.trace
     } else {

@@ -7,6 +7,7 @@ mod exporting;
 mod jobs;
 mod keys;
 mod output;
+mod reading;
 mod refusals;
 mod reporting;
 mod statistics;
@@ -15,16 +16,11 @@ mod tracing;
 use anyhow::Result;
 use arguments::{Arguments, Subcommand};
 use clap::Parser;
-use std::io;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        // As when the output goes to `head`.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if output::is_broken_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         output::say(format_args!("{error:#}"));
@@ -39,8 +35,9 @@ fn run() -> Result<ExitCode> {
     let Arguments { subcommand, trace } = Arguments::parse_from(&words);
     match (subcommand, &trace.input) {
         (Some(Subcommand::Report(report)), _) => {
-            reporting::run(&report).map(|()| ExitCode::SUCCESS)
+            reporting::report(&report).map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Diff(diff)), _) => Ok(reporting::diff(&diff)),
         (Some(Subcommand::Convert(convert)), _) => {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }

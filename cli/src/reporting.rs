@@ -1,30 +1,27 @@
-//! `dagprof report`.
+//! `dagprof report` and `dagprof diff`.
 
-use crate::arguments::{self, ReportFormat};
+use crate::arguments::{self, DiffFormat, ReportFormat, Rows};
+use crate::output::{say, style_for};
+use crate::reading::{open, read};
 use anyhow::{Context, Result, ensure};
-use graph_model::Trace;
-use report::{Detail, Report};
+use graph_model::GroupBy;
+use report::{Detail, Diff, Gate, Style, TextOptions};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
 
-pub fn read(trace: &Trace) -> Result<Report> {
-    let processes =
-        trace.processes.iter().map(|logs| logs.read(&mut ())).collect::<Result<_, _>>()?;
-    Ok(Report { processes, ..Report::for_trace(trace) })
-}
-
-pub fn run(arguments: &arguments::Report) -> Result<()> {
-    let report = read(&Trace::open(&arguments.trace)?)?;
-    let write = |out: &mut dyn Write| {
+fn write_to(
+    path: Option<&Path>,
+    write: impl Fn(Style, &mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let buffered = |style, out: &mut dyn Write| {
         let mut out = BufWriter::new(out);
-        match arguments.format {
-            ReportFormat::Text => report::write_text(&report, Detail::Full, &mut out)?,
-            ReportFormat::Json => report::write_json(&report, &mut out)?,
-        }
-        out.flush()
+        write(style, &mut out).and_then(|()| out.flush())
     };
-    let Some(path) = &arguments.output else {
-        return write(&mut io::stdout().lock()).context("cannot write the report");
+    let Some(path) = path else {
+        return buffered(style_for(&io::stdout()), &mut io::stdout().lock())
+            .context("cannot write the report");
     };
     let is_log = path.extension().is_some_and(|extension| extension == trace_log::EXTENSION);
     ensure!(
@@ -33,6 +30,49 @@ pub fn run(arguments: &arguments::Report) -> Result<()> {
         path.display()
     );
     File::create(path)
-        .and_then(|mut file| write(&mut file))
+        .and_then(|mut file| buffered(Style::default(), &mut file))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn report(arguments: &arguments::Report) -> Result<()> {
+    let report = read(&open(&arguments.trace, &arguments.part)?)?;
+    let group_by = match arguments.group_by {
+        Rows::Node => None,
+        Rows::Kernel => Some(GroupBy::Kernel),
+        Rows::Source => Some(GroupBy::Source),
+        Rows::Range => Some(GroupBy::Range),
+    };
+    write_to(arguments.output.as_deref(), |style, out| match arguments.format {
+        ReportFormat::Text => {
+            report::write_text(&report, TextOptions { detail: Detail::Full, style, group_by }, out)
+        }
+        ReportFormat::Json => report::write_json(&report, out),
+        ReportFormat::Html => report::write_html(&report, out),
+        ReportFormat::Dot => report::write_dot(&report, out),
+    })
+}
+
+/// As with `diff` itself, 1 is a finding and 2 is trouble.
+pub fn diff(arguments: &arguments::Diff) -> ExitCode {
+    let compare = || {
+        let [old, new] =
+            [&arguments.old, &arguments.new].map(|path| read(&open(path, &arguments.part)?));
+        let (old, new) = (old?, new?);
+        let diff = Diff::new(&old, &new, arguments.fail_above);
+        let written = write_to(arguments.output.as_deref(), |style, out| match arguments.format {
+            DiffFormat::Text => diff.write_text(style, out),
+            DiffFormat::Json => diff.write_json(out),
+            DiffFormat::Html => diff.write_html(out),
+        });
+        // A reader that stops early must not change the verdict.
+        written.or_else(
+            |error| if crate::output::is_broken_pipe(&error) { Ok(()) } else { Err(error) },
+        )?;
+        ensure!(
+            diff.gate() != Some(Gate::CannotJudge),
+            "the gate cannot judge: no graph has 5 timed launches in both runs"
+        );
+        Ok(u8::from(diff.gate() == Some(Gate::Failed)))
+    };
+    compare().map_err(|error| say(format_args!("{error:#}"))).unwrap_or(2).into()
 }

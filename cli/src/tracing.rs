@@ -2,12 +2,12 @@
 
 use crate::arguments::{self, LogLevel};
 use crate::exporting::{self, Job};
-use crate::output::{say, shell_word, show};
-use crate::{child, collectors, keys, reporting};
+use crate::output::{say, shell_word, show, style_for};
+use crate::{child, collectors, keys, reading};
 use anyhow::{Context, Result, ensure};
 use export::Domain;
 use graph_model::{Origin, Trace};
-use report::Detail;
+use report::{Detail, TextOptions};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
@@ -190,9 +190,14 @@ impl<'a> Run<'a> {
             text.extend(report.completeness().bytes());
             report
         } else {
-            let report = reporting::read(&trace)?;
+            let report = reading::read(&trace)?;
             text.push(b'\n');
-            report::write_text(&report, Detail::Summary, &mut text)?;
+            let style = style_for(&std::io::stderr());
+            report::write_text(
+                &report,
+                TextOptions { detail: Detail::Summary, style, group_by: None },
+                &mut text,
+            )?;
             report
         };
         if is_talkative {

@@ -40,13 +40,52 @@ impl Durations {
             return self.samples.push(ns);
         }
         for sample in std::mem::take(&mut self.samples) {
-            self.count_in_bucket(sample);
+            self.count_in_bucket(sample, 1);
         }
-        self.count_in_bucket(ns);
+        self.count_in_bucket(ns, 1);
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        if other.is_exact() {
+            return other.samples.iter().for_each(|&ns| self.add(ns));
+        }
+        self.min = if self.count == 0 { other.min } else { self.min.min(other.min) };
+        self.max = self.max.max(other.max);
+        self.count += other.count;
+        self.total = self.total.saturating_add(other.total);
+        self.squares += other.squares;
+        let own = std::mem::take(&mut self.samples).into_iter().map(|ns| (ns, 1));
+        own.chain(other.values()).for_each(|(ns, count)| self.count_in_bucket(ns, count));
+    }
+
+    /// Each duration or bucket, with how many it stands for.
+    fn values(&self) -> impl Iterator<Item = (u64, u64)> {
+        let buckets = (self.first_bucket..).zip(&self.buckets).filter(|&(_, &count)| count > 0);
+        let middles = buckets.map(|(it, &count)| (middle_of(it).clamp(self.min, self.max), count));
+        self.samples.iter().map(|&ns| (ns, 1)).chain(middles)
+    }
+
+    pub fn count_above(&self, limit: u64) -> u64 {
+        self.values().filter(|&(ns, _)| ns > limit).map(|(_, count)| count).sum()
+    }
+
+    /// Counts in bins that divide the way from the shortest to the longest into equal ratios.
+    pub fn histogram(&self, most_bins: usize) -> Vec<u64> {
+        let scale = |ns: u64| (ns.max(1) as f64 / self.min.max(1) as f64).ln();
+        let mut bins = vec![0; if self.min == self.max { 1 } else { most_bins }];
+        let last = bins.len() - 1;
+        for (ns, count) in self.values() {
+            bins[((scale(ns) / scale(self.max) * most_bins as f64) as usize).min(last)] += count;
+        }
+        bins
+    }
+
+    pub fn quartiles(&self) -> Option<[u64; 3]> {
+        Some([self.quantile(0.25)?, self.median()?, self.quantile(0.75)?])
     }
 
     #[inline]
-    fn count_in_bucket(&mut self, ns: u64) {
+    fn count_in_bucket(&mut self, ns: u64, count: u64) {
         let bucket = bucket_of(ns);
         if self.buckets.is_empty() {
             self.first_bucket = bucket;
@@ -58,7 +97,7 @@ impl Durations {
         if index >= self.buckets.len() {
             self.buckets.resize(index + 1, 0);
         }
-        self.buckets[index] += 1;
+        self.buckets[index] += count;
     }
 
     pub fn count(&self) -> u64 {
@@ -129,8 +168,11 @@ mod tests {
         for count in [1, 2, 101, EXACT_LIMIT, EXACT_LIMIT + 1, 20_000] {
             let mut samples: Vec<_> =
                 (0..count).map(|_| random.u64(..) >> random.u32(20..64)).collect();
-            let mut durations = Durations::default();
-            samples.iter().for_each(|&ns| durations.add(ns));
+            let mut parts = [Durations::default(), Durations::default()];
+            samples.iter().for_each(|&ns| parts[usize::from(random.u8(..) > 9)].add(ns));
+            let [mut durations, rest] = parts;
+            durations.absorb(&rest);
+            assert_eq!(durations.histogram(24).iter().sum::<u64>(), count as u64);
             samples.sort();
             for percent in [1, 50, 99, 100] {
                 let truth = samples[(count * percent).div_ceil(100) - 1];

@@ -148,6 +148,8 @@ pub enum Outcome {
 pub struct Launch {
     /// The index of its graph in the process, if the instantiation was seen.
     pub graph: Option<usize>,
+    /// Counts its graph's launch calls from 0.
+    pub number: u64,
     pub exec: u32,
     pub caller: Caller,
     /// The call on the host.

@@ -1,7 +1,10 @@
 //! A graph as the program declared it, with statistics over its launches.
 
 use crate::order::Order;
-use crate::{Durations, Frame, Source, Text, names};
+use crate::{
+    Durations, Frame, History, LaunchTimes, Parameters, Rebuild, Source, Span, Text, Unfinished,
+    names,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use trace_log::record::Kind;
@@ -19,6 +22,18 @@ impl Runtime {
             Self::Hip => "hip",
             Self::Sycl => "sycl",
         }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Hip => "HIP",
+            Self::Sycl => "SYCL",
+        }
+    }
+
+    /// What runs one dispatch after another.
+    pub fn lane(self) -> &'static str {
+        "hardware queue"
     }
 }
 
@@ -94,9 +109,20 @@ pub struct Node {
     pub lost: u64,
     /// For each launch, the time that its dispatches took together.
     pub times: Durations,
+    /// That time in launch 0.
+    pub first_time: Option<u64>,
+    /// At the first instantiation, and after the last change.
+    pub initial: Parameters,
+    pub latest: Parameters,
 }
 
 impl Node {
+    /// With those of the kernels that updates put in its place.
+    pub fn names(&self) -> String {
+        let later = self.later_symbols.iter().map(|symbol| names::short(symbol));
+        std::iter::once(self.name()).chain(later).collect::<Vec<_>>().join(", then ")
+    }
+
     pub fn name(&self) -> String {
         if self.symbol.is_empty() {
             self.kind.name().replace('_', " ")
@@ -170,6 +196,26 @@ pub struct Graph {
     pub device_times: Durations,
     /// Of the launch call.
     pub host_times: Durations,
+    /// For each launch, the sum of its dispatches' times.
+    pub work_times: Durations,
+    /// Of the dispatches that count neither for a node nor for equal nodes.
+    pub unplaced_times: Durations,
+    pub launch_times: LaunchTimes,
+    /// By the node that waited, and the one ahead of it on its hardware queue.
+    pub queue_waits: BTreeMap<(u32, u32), Durations>,
+    /// The earliest launches that were not seen to end, and how many there are in all.
+    pub unfinished: Vec<Unfinished>,
+    pub unfinished_launches: u64,
+    pub history: History,
+    pub rebuild: Option<Rebuild>,
+    /// If not, no launch of it was counted.
+    pub is_selected: bool,
+    /// All that began, selected or not: the next one's number.
+    pub launch_calls: u64,
+    /// From the first counted launch's call to the last one's end.
+    pub(crate) active: Option<Span>,
+    /// Its indices while the logs were read.
+    pub(crate) parts: Vec<usize>,
     pub(crate) order: Arc<Order>,
 }
 
@@ -196,6 +242,18 @@ impl Graph {
             equal_nodes: BTreeMap::new(),
             device_times: Durations::default(),
             host_times: Durations::default(),
+            work_times: Durations::default(),
+            unplaced_times: Durations::default(),
+            launch_times: LaunchTimes::default(),
+            queue_waits: BTreeMap::new(),
+            unfinished: Vec::new(),
+            unfinished_launches: 0,
+            history: History::default(),
+            rebuild: None,
+            is_selected: true,
+            launch_calls: 0,
+            active: None,
+            parts: Vec::new(),
         }
     }
 
@@ -239,23 +297,5 @@ impl Graph {
             .flatten()
             .copied()
             .filter(|&vertex| (vertex as usize) < self.nodes.len())
-    }
-
-    /// The nodes on the longest path by median times. `None` while a kernel that ran has no time
-    /// of its own, since any path would then be a guess.
-    pub fn critical_path(&self) -> Option<Vec<u32>> {
-        let is_untimed = |node: &Node| node.times.count() == 0 && node.dispatches + node.lost > 0;
-        let is_blurred = |id: &u32| self.nodes[*id as usize].times.count() == 0;
-        if self.counts.exact == 0
-            || self.nodes.iter().any(is_untimed)
-            || self.equal_nodes.keys().any(|equal| equal.iter().any(is_blurred))
-            || self.counts.launch_only > 0
-                && self.nodes.iter().any(|node| node.work_id.is_some() && node.times.count() == 0)
-        {
-            return None;
-        }
-        let medians: Vec<_> =
-            self.nodes.iter().map(|node| node.times.median().unwrap_or(0)).collect();
-        self.order.longest_path(&medians)
     }
 }

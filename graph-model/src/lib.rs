@@ -14,23 +14,30 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod durations;
 mod events;
 mod graph;
 mod hip;
 mod matching;
 pub mod names;
+mod numbers;
 mod order;
 mod process;
 mod reader;
+mod selection;
 mod source;
+mod streams;
 mod sycl;
 mod trace;
 
+pub use analysis::*;
 pub use durations::Durations;
 pub use events::*;
 pub use graph::*;
+pub use numbers::Numbers;
 pub use process::*;
+pub use selection::{Choice, Selection};
 pub use source::{Frame, Source};
 pub use trace::{Error, ProcessLogs, Trace};
 pub use trace_log::{Origin, WriterState};

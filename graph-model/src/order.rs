@@ -1,5 +1,8 @@
 //! What must come before what in a graph, across the borders of child graphs too.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 /// Its first vertices are the nodes. A child graph's node stands for its start, and a further
 /// vertex for its end.
 #[derive(Debug)]
@@ -8,6 +11,8 @@ pub struct Order {
     pub after: Vec<Vec<u32>>,
     /// `None` if the edges have a cycle, which only a damaged log can give.
     pub sorted: Option<Vec<u32>>,
+    /// Whether nothing can run beside anything else.
+    pub is_chain: bool,
 }
 
 impl Order {
@@ -34,19 +39,21 @@ impl Order {
         }
 
         let mut waits: Vec<_> = before.iter().map(Vec::len).collect();
-        let mut sorted: Vec<_> =
-            (0..vertices as u32).filter(|&vertex| waits[vertex as usize] == 0).collect();
-        let mut done = 0;
-        while let Some(&vertex) = sorted.get(done) {
+        // The lowest id first, which keeps the order of creation wherever the edges allow it.
+        let roots = (0..vertices as u32).filter(|&vertex| waits[vertex as usize] == 0);
+        let mut ready: BinaryHeap<_> = roots.map(Reverse).collect();
+        let (mut sorted, mut is_chain) = (Vec::new(), true);
+        while let Some(Reverse(vertex)) = ready.pop() {
+            is_chain &= ready.is_empty();
             for &next in &after[vertex as usize] {
                 waits[next as usize] -= 1;
                 if waits[next as usize] == 0 {
-                    sorted.push(next);
+                    ready.push(Reverse(next));
                 }
             }
-            done += 1;
+            sorted.push(vertex);
         }
-        Self { before, after, sorted: (done == vertices).then_some(sorted) }
+        Self { before, after, sorted: (sorted.len() == vertices).then_some(sorted), is_chain }
     }
 
     /// The path from a root to a leaf whose nodes' weights have the greatest sum.

@@ -1,7 +1,10 @@
 //! Plays a process's records, and passes each to the runtime that it is about.
 
 use crate::source::{Module, Symbolizer};
-use crate::{Error, Frame, Host, Losses, Process, Sink, Span, Text, WriterState, hip, sycl};
+use crate::streams::StreamEnds;
+use crate::{
+    Error, Frame, Host, Losses, Process, Selection, Sink, Span, Text, WriterState, hip, sycl,
+};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use trace_log::{Entry, LogReader, Merge, Record, record};
@@ -11,6 +14,8 @@ use zerocopy::FromBytes;
 pub struct Shared<'a> {
     pub process: Process,
     pub sink: &'a mut dyn Sink,
+    pub selection: &'a Selection,
+    pub stream_ends: StreamEnds,
     /// By log and id, as are the stacks.
     texts: FxHashMap<(usize, u32), Text>,
     stacks: FxHashMap<(usize, u32), Stack>,
@@ -67,7 +72,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(logs: &'a [LogReader], sink: &'a mut dyn Sink) -> Self {
+    pub fn new(logs: &'a [LogReader], selection: &'a Selection, sink: &'a mut dyn Sink) -> Self {
         let origin = logs[0].origin.clone();
         let sum =
             |count: fn(&LogReader) -> u64| logs.iter().map(count).fold(0, u64::saturating_add);
@@ -91,10 +96,19 @@ impl<'a> Reader<'a> {
             notices: Vec::new(),
             changed_files: Vec::new(),
         };
-        let (texts, stacks, symbolizer, hip, sycl) = Default::default();
+        let (texts, stacks, symbolizer, stream_ends, hip, sycl) = Default::default();
         Self {
             logs,
-            shared: Shared { process, sink, texts, stacks, symbolizer, dispatches: 0 },
+            shared: Shared {
+                process,
+                sink,
+                selection,
+                stream_ends,
+                texts,
+                stacks,
+                symbolizer,
+                dispatches: 0,
+            },
             hip,
             sycl,
         }
@@ -107,8 +121,16 @@ impl<'a> Reader<'a> {
             self.play(&entry)?;
         }
         self.hip.finish(&mut self.shared)?;
+        for (index, graph) in self.shared.process.graphs.iter_mut().enumerate() {
+            (graph.parts, graph.is_selected) =
+                (vec![index], self.shared.selection.has_graph(index));
+        }
         self.sycl.finish(&mut self.shared);
-        let Shared { mut process, symbolizer, .. } = self.shared;
+        let Shared { mut process, symbolizer, selection, .. } = self.shared;
+        crate::analysis::link_rebuilds(&mut process.graphs);
+        if selection.window.is_some() {
+            process.plain_work.clear();
+        }
         process.losses.unreadable_records += merge.unreadable_records;
         process.changed_files = symbolizer.changed;
         Ok(process)

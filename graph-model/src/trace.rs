@@ -1,7 +1,8 @@
 //! Finds the logs in a folder, and groups them by process.
 
 use crate::reader::Reader;
-use crate::{Process, Sink};
+use crate::selection::Selected;
+use crate::{Process, Selection, Sink};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -17,6 +18,10 @@ pub enum Error {
     Folder { folder: PathBuf, cause: io::Error },
     #[error("no trace in {}: it holds no .{EXTENSION} file", folder.display())]
     NoTrace { folder: PathBuf },
+    #[error("no graph is chosen: the trace has {count}, numbered from 0")]
+    NoSuchGraph { count: u64 },
+    #[error("no launch is chosen: no graph has more than {count}, numbered from 0")]
+    NoSuchLaunch { count: u64 },
     #[error(transparent)]
     Log(#[from] ReadError),
     #[error("cannot write the output: {0}")]
@@ -24,7 +29,7 @@ pub enum Error {
 }
 
 pub struct Trace {
-    /// In the order in which they began.
+    /// By rank, then in the order in which they began.
     pub processes: Vec<ProcessLogs>,
     /// Logs that were passed over, since others could be read.
     pub unreadable: Vec<ReadError>,
@@ -33,6 +38,8 @@ pub struct Trace {
 /// One log for each collector that was active in a process.
 pub struct ProcessLogs {
     logs: Vec<LogReader>,
+    /// What `read` gives. [`Trace::survey`] makes one.
+    pub selection: Selection,
 }
 
 impl Trace {
@@ -66,7 +73,8 @@ impl Trace {
                 .map_or(Error::NoTrace { folder: path.into() }, Error::Log));
         }
         let mut processes: Vec<_> = processes.into_values().map(ProcessLogs::new).collect();
-        processes.sort_by_key(|process| process.origin().started_unix_ns);
+        // Ranks start in any order, and on clocks of their own.
+        processes.sort_by_key(|process| (process.origin().rank, process.origin().started_unix_ns));
         Ok(Self { processes, unreadable })
     }
 }
@@ -96,7 +104,7 @@ fn find_logs(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Resul
 impl ProcessLogs {
     fn new(mut logs: Vec<LogReader>) -> Self {
         logs.sort_by_key(|log| log.origin.started);
-        Self { logs }
+        Self { logs, selection: Selection::default() }
     }
 
     pub fn origin(&self) -> &Origin {
@@ -104,6 +112,22 @@ impl ProcessLogs {
     }
 
     pub fn read(&self, sink: &mut impl Sink) -> Result<Process, Error> {
-        Reader::new(&self.logs, sink).read()
+        self.read_part(&self.selection, sink)
+    }
+
+    pub(crate) fn read_part(
+        &self,
+        selection: &Selection,
+        sink: &mut dyn Sink,
+    ) -> Result<Process, Error> {
+        Reader::new(&self.logs, selection, &mut Selected(selection, sink)).read()
+    }
+
+    /// The bytes in its logs, and how many have been read in all passes so far.
+    pub fn progress(&self) -> (u64, u64) {
+        (
+            self.logs.iter().map(LogReader::size).sum(),
+            self.logs.iter().map(LogReader::bytes_read).sum(),
+        )
     }
 }

@@ -1,9 +1,10 @@
 //! Says whether the trace is whole, and if not, what is missing.
 
+use crate::answers::node;
 use crate::text::Detail;
-use crate::words::{counted, id_list, list, printable, shortened};
+use crate::words::{counted, id_list, list, shortened};
 use crate::{Numbered, Report};
-use graph_model::{Process, WriterState};
+use graph_model::{Process, WriterState, names};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn flaws(report: &Report, detail: Detail) -> Vec<String> {
@@ -13,12 +14,13 @@ pub fn flaws(report: &Report, detail: Detail) -> Vec<String> {
         .take(detail.at_most(6))
         .collect();
     flaws.extend(report.processes.iter().flat_map(flaws_of));
+    flaws.extend(report.graphs().filter_map(in_flight).take(detail.at_most(6)));
     flaws.extend(report.unreadable.iter().map(|cause| format!("A log was left out: {cause}.")));
     flaws
 }
 
 /// One line for a whole trace. Each flaw adds another.
-pub fn lines(report: &Report, detail: Detail) -> String {
+pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     let verdict = if report.is_whole() { "Complete" } else { "Incomplete" };
     let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
     sentences.extend(flaws(report, detail));
@@ -29,7 +31,7 @@ pub fn lines(report: &Report, detail: Detail) -> String {
             .iter()
             .map(|path| format!("{path} has changed or is gone, so its source lines are unknown.")),
     );
-    sentences.iter().map(|sentence| printable(sentence) + "\n").collect()
+    sentences
 }
 
 fn headline(report: &Report) -> String {
@@ -87,6 +89,24 @@ fn missing_nodes(Numbered { number, graph, .. }: Numbered, detail: Detail) -> Op
     ))
 }
 
+/// Times reach the log a little late, so this may lag behind what the device had reached.
+fn in_flight(Numbered { number, graph, .. }: Numbered) -> Option<String> {
+    let earliest = graph.unfinished.first()?;
+    let nodes = list(earliest.next_nodes.iter().map(|&id| node(graph, id)), 4);
+    let place = match (earliest.has_returned, nodes.is_empty()) {
+        (_, false) => format!(", not seen to get past {nodes}"),
+        (false, true) => ", whose call had not returned".into(),
+        (true, true) => String::new(),
+    };
+    let later = graph.unfinished_launches - 1;
+    let later = (later > 0).then(|| format!(", and {}", counted(later, "later launch")));
+    Some(format!(
+        "In flight at the end: launch {} of graph {number}{place}{}.",
+        earliest.number,
+        later.unwrap_or_default()
+    ))
+}
+
 fn flaws_of(process: &Process) -> Vec<String> {
     let (pid, losses) = (process.origin.pid, process.losses);
     let state = match process.state {
@@ -96,6 +116,9 @@ fn flaws_of(process: &Process) -> Vec<String> {
             "Process {pid} did not finish: it was killed, crashed, or called _exit or exec."
         )),
     };
+    let unfinished = process.plain_work.iter().filter(|(_, work)| work.unfinished > 0);
+    let unfinished =
+        list(unfinished.map(|((_, label), _)| shortened(&names::short(&label.symbol))), 4);
     let counts = [
         (
             process.graphs.iter().map(|graph| graph.unreturned_launches).sum(),
@@ -105,7 +128,7 @@ fn flaws_of(process: &Process) -> Vec<String> {
         (
             process.plain_work.values().map(|work| work.unfinished).sum(),
             "dispatch",
-            "outside graphs had not completed",
+            &*format!("outside graphs had not completed: {unfinished}"),
         ),
         (losses.lost_records, "record", "could not be written"),
         (losses.unreadable_records, "record", "could not be read"),

@@ -1,10 +1,13 @@
 //! The report for scripts. It is a public interface: fields are added, never changed or removed.
 
-use crate::{Numbered, Report};
-use graph_model::{Counts, Durations, Node, Process, Source, WriterState, names};
+use crate::summary::Summary;
+use crate::{Detail, Numbered, Report, completeness, json_analysis};
+use graph_model::{Counts, Durations, Graph, Process, Schedule, Source, WriterState, names};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use std::io::{self, Write};
+
+const HISTOGRAM_BINS: usize = 20;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -14,6 +17,9 @@ struct Document<'a> {
     #[serde(serialize_with = "one_graph_at_a_time")]
     graphs: &'a Report,
     unreadable_logs: &'a [String],
+    whole: bool,
+    completeness: Vec<String>,
+    job: Option<Vec<Value>>,
 }
 
 fn one_graph_at_a_time<S: Serializer>(report: &&Report, serializer: S) -> Result<S::Ok, S::Error> {
@@ -28,6 +34,9 @@ pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         dispatches: counts(report.counts()),
         graphs: report,
         unreadable_logs: &report.unreadable,
+        whole: report.is_whole(),
+        completeness: completeness::sentences(report, Detail::Full),
+        job: report.is_job().then(|| report.summaries(true).iter().map(across_ranks).collect()),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
@@ -44,10 +53,11 @@ fn counts(counts: Option<Counts>) -> Value {
     })
 }
 
-fn times(durations: &Durations) -> Option<Value> {
+pub fn times(durations: &Durations) -> Option<Value> {
     Some(json!({
         "min": durations.min()?,
         "median": durations.median(),
+        "p99": durations.quantile(0.99),
         "max": durations.max(),
         "total": durations.total(),
         "count": durations.count(),
@@ -55,7 +65,7 @@ fn times(durations: &Durations) -> Option<Value> {
     }))
 }
 
-fn source(source: Option<&Source>) -> Option<Value> {
+pub fn source(source: Option<&Source>) -> Option<Value> {
     source.map(|source| json!({"file": source.file, "line": source.line}))
 }
 
@@ -92,10 +102,25 @@ fn process(process: &Process) -> Value {
     })
 }
 
-fn graph(Numbered { number, first, process, graph }: Numbered) -> Value {
+fn across_ranks(summary: &Summary) -> Value {
+    let late = summary.lag().map(|(process, lag)| {
+        json!({"rank": process.origin.rank, "node": lag.node, "median_ns": lag.shift.new_median, "usual_median_ns": lag.shift.old_median})
+    });
+    let members = summary.members.iter().map(|member| member.first);
+    json!({
+        "graphs": Vec::from_iter(members.clone().map(|it| it.number)),
+        "ranks": Vec::from_iter(members.map(|it| it.process.origin.rank)),
+        "launches": summary.graph().launches,
+        "late": late,
+        "node_time_ns": Vec::from_iter(summary.graph().nodes.iter().map(|node| times(&node.times))),
+    })
+}
+
+pub fn graph(numbered @ Numbered { number, first, process, graph }: Numbered) -> Value {
+    let schedule = graph.schedule();
     let equal_nodes = (graph.equal_nodes.iter())
         .map(|(nodes, equal)| json!({"nodes": nodes, "dispatches": equal.dispatches, "lost": equal.lost, "time_ns": times(&equal.times)}));
-    json!({
+    let mut fields = json!({
         "id": number,
         "pid": process.origin.pid,
         "rank": process.origin.rank,
@@ -112,13 +137,21 @@ fn graph(Numbered { number, first, process, graph }: Numbered) -> Value {
         "device_time_ns": times(&graph.device_times),
         "host_time_ns": times(&graph.host_times),
         "edges": graph.edges,
-        "critical_path": graph.critical_path(),
+        "critical_path": schedule.as_ref().map(|it| &it.path),
+        "best_time_ns": schedule.as_ref().map(|it| it.best_time),
         "equal_nodes": Vec::from_iter(equal_nodes),
-        "nodes": Vec::from_iter(graph.nodes.iter().enumerate().map(|(id, it)| node(id, it, graph.is_timed))),
-    })
+    });
+    fields["nodes"] = (0..graph.nodes.len()).map(|id| node(graph, id, schedule.as_ref())).collect();
+    if let (Value::Object(fields), Value::Object(more)) =
+        (&mut fields, json_analysis::fields(numbered))
+    {
+        fields.extend(more);
+    }
+    fields
 }
 
-fn node(id: usize, node: &Node, is_timed: bool) -> Value {
+fn node(graph: &Graph, id: usize, schedule: Option<&Schedule>) -> Value {
+    let (node, is_timed) = (&graph.nodes[id], graph.is_timed);
     let stack = node.stack.iter().map(|frame| json!({"function": frame.function, "file": frame.source.file, "line": frame.source.line}));
     json!({
         "id": id,
@@ -134,5 +167,10 @@ fn node(id: usize, node: &Node, is_timed: bool) -> Value {
         "dispatches": is_timed.then_some(node.dispatches),
         "lost": is_timed.then_some(node.lost),
         "time_ns": times(&node.times),
+        "first_launch_ns": node.first_time,
+        "share": graph.share(&node.times),
+        "slack_ns": schedule.map(|it| it.slack[id]),
+        "gain_ns": schedule.map(|it| it.gain[id]),
+        "histogram": (node.times.count() > 0).then(|| node.times.histogram(HISTOGRAM_BINS)),
     })
 }

@@ -1,15 +1,28 @@
-//! Writes the model for people and for their scripts. `docs/report.md` describes both forms.
+//! Writes the model for people and for their scripts. `docs/report.md` describes each form.
 #![forbid(unsafe_code)]
 
+mod answers;
+mod changes;
 mod completeness;
+mod diff;
+mod dot;
+mod html;
 mod json;
+mod json_analysis;
+mod style;
+mod summary;
 mod table;
+mod tables;
 mod text;
 mod words;
 
+pub use diff::{Diff, Gate};
+pub use dot::write_dot;
+pub use html::write_html;
 pub use json::write_json;
+pub use style::Style;
 pub use table::{Align, Table};
-pub use text::{Detail, write_text};
+pub use text::{Detail, TextOptions, write_text};
 
 use graph_model::{Counts, Graph, Process, Trace};
 
@@ -47,7 +60,10 @@ impl Report {
 
     /// The lines that end the summary.
     pub fn completeness(&self) -> String {
-        completeness::lines(self, Detail::Summary)
+        completeness::sentences(self, Detail::Summary)
+            .iter()
+            .map(|it| words::printable(it) + "\n")
+            .collect()
     }
 
     fn graphs(&self) -> impl Iterator<Item = Numbered<'_>> {
@@ -55,12 +71,13 @@ impl Report {
             .processes
             .iter()
             .flat_map(|process| process.graphs.iter().enumerate().map(move |it| (process, it)));
-        indexed.enumerate().map(|(number, (process, (index, graph)))| Numbered {
+        let numbered = indexed.enumerate().map(|(number, (process, (index, graph)))| Numbered {
             number,
             first: number - index,
             process,
             graph,
-        })
+        });
+        numbered.filter(|it| it.graph.is_selected)
     }
 
     /// `None` if there are graphs, and no device lets their dispatches be seen.

@@ -1,10 +1,14 @@
 //! Columns of text. One with nothing in it is left out.
 
-use crate::words::printable;
+use crate::style::{HEADING, PLAIN, Style};
+use crate::words::{cut_to, printable};
 use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
-#[derive(Clone, Copy)]
+/// Text columns shrink to this before a column is dropped.
+const NARROWEST_TEXT: usize = 18;
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Align {
     Left,
     Right,
@@ -25,23 +29,58 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
+        self.write_in(Style::default(), &[], out)
+    }
+
+    /// 0 for a column that is left out.
+    fn widths(&self, room: usize, dispensable: &[&str]) -> [usize; COLUMNS] {
+        let mut widths: [usize; COLUMNS] = std::array::from_fn(|column| {
             let widest = self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
             if widest == 0 { 0 } else { widest.max(self.columns[column].0.width()) }
         });
+        let mut dispensable = dispensable.iter();
+        while widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>() > room
+        {
+            let texts = (0..COLUMNS).filter(|&column| self.columns[column].1 == Align::Left);
+            let Some(widest) = texts.max_by_key(|&column| widths[column]) else { break };
+            if widths[widest] <= NARROWEST_TEXT
+                && let Some(title) = dispensable.next()
+            {
+                (0..COLUMNS)
+                    .filter(|&it| self.columns[it].0 == *title)
+                    .for_each(|it| widths[it] = 0);
+            } else if widths[widest] > 6 {
+                widths[widest] -= 1;
+            } else {
+                break;
+            }
+        }
+        widths
+    }
+
+    /// Where the table is too wide, the `dispensable` columns go, in that order.
+    pub fn write_in(
+        &self,
+        style: Style,
+        dispensable: &[&str],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let widths = self.widths(style.width.unwrap_or(usize::MAX), dispensable);
         let titles = self.columns.map(|(title, _)| title.to_string());
-        for row in self.rows.first().map(|_| &titles).into_iter().chain(&self.rows) {
+        let titles = self.rows.first().map(|_| (&titles, HEADING));
+        for (row, look) in titles.into_iter().chain(self.rows.iter().map(|row| (row, PLAIN))) {
             let mut line = String::new();
             for ((cell, width), (_, align)) in
                 row.iter().zip(widths).zip(self.columns).filter(|((_, width), _)| *width > 0)
             {
-                let padding = " ".repeat(width - cell.width());
+                let cell = cut_to(cell, width);
+                let padding = " ".repeat(width.saturating_sub(cell.width()));
                 line.extend(match align {
-                    Align::Left => ["  ", cell, &padding],
-                    Align::Right => ["  ", &padding, cell],
+                    Align::Left => ["  ", &cell, &padding],
+                    Align::Right => ["  ", &padding, &cell],
                 });
             }
-            writeln!(out, "{}", line.trim_end())?;
+            writeln!(out, "{}", style.paint(look, line.trim_end()))?;
         }
         Ok(())
     }

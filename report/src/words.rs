@@ -1,6 +1,7 @@
 //! Numbers and names as they are shown to people.
 
-use graph_model::Source;
+use graph_model::{Process, Source};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const LONGEST_NAME: usize = 56;
 
@@ -36,17 +37,33 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// A long name loses its middle: its two ends say the most.
 pub fn shortened(name: &str) -> String {
-    let characters: Vec<_> = name.chars().collect();
-    if characters.len() <= LONGEST_NAME {
+    cut_to(name, LONGEST_NAME)
+}
+
+/// A long name loses its middle: its two ends say the most.
+pub fn cut_to(name: &str, width: usize) -> String {
+    fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+        let fits =
+            |it: &char| room.checked_sub(it.width().unwrap_or(1)).map(|left| room = left).is_some();
+        characters.take_while(fits).collect()
+    }
+    if name.width() <= width {
         return name.into();
     }
-    let (start, end) = (
-        &characters[..LONGEST_NAME * 2 / 3],
-        &characters[characters.len() - LONGEST_NAME / 3 + 1..],
-    );
-    start.iter().chain(&['…']).chain(end).collect()
+    let end = fitting(name.chars().rev(), width / 3);
+    let start = fitting(name.chars(), width - width / 3 - 1);
+    start.iter().chain(&['…']).chain(end.iter().rev()).collect()
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.*}%", usize::from(share < 0.0995), 100.0 * share)
+}
+
+/// `rank 3`, or `process 4711`.
+pub fn who(process: &Process) -> String {
+    let origin = &process.origin;
+    origin.rank.map_or_else(|| format!("process {}", origin.pid), |rank| format!("rank {rank}"))
 }
 
 pub fn place(source: Option<&Source>) -> String {

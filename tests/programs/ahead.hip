@@ -8,7 +8,8 @@ static std::atomic<bool> is_open;
 int main() {
   hipGraph_t graph = new_graph();
   hipGraphNode_t top = add_tagged(graph, nullptr, 0);
-  hipGraphNode_t left = add_tagged(graph, nullptr, 1, {top});
+  int *sum = new_sum();
+  hipGraphNode_t left = add_tagged(graph, sum, 1, {top});
   hipGraphNode_t right = add_tagged(graph, nullptr, 2, {top});
   add_tagged(graph, nullptr, 3, {left, right});
   hipGraphExec_t exec = instantiate(graph);
@@ -19,6 +20,7 @@ int main() {
   };
   CHECK(hipLaunchHostFunc(stream, hold_up, nullptr));
   for (int launch = 0; launch < 10; launch++) CHECK(hipGraphLaunch(exec, stream));
+  printf("sum %d\n", *sum);
   is_open = true;
   CHECK(hipStreamSynchronize(stream));
 }

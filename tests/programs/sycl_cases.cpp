@@ -26,6 +26,15 @@ extern "C" void twin_Step(const Step *step, SimDispatch *dispatch) {
   dispatch->duration_ns = 1000 + 200 * static_cast<uint64_t>(step->tag);
 }
 
+// A kernel's arguments are set and then appended in separate calls, so two threads that finalize at
+// once need a kernel each.
+struct OtherStep : Step {};
+static thread_local bool is_other_thread;
+
+extern "C" void twin_OtherStep(const Step *step, SimDispatch *dispatch) {
+  twin_Step(step, dispatch);
+}
+
 extern "C" void twin_Writer(const void *, SimDispatch *) {}
 extern "C" void twin_Reader(const void *, SimDispatch *) {}
 
@@ -33,7 +42,12 @@ constexpr int most_tags = 256;
 static int *sums;
 
 static auto step(int tag) {
-  return [tag](sycl::handler &handler) { handler.single_task(Step{sums, tag}); };
+  return [tag](sycl::handler &handler) {
+    if (is_other_thread)
+      handler.single_task(OtherStep{{sums, tag}});
+    else
+      handler.single_task(Step{sums, tag});
+  };
 }
 
 static void launch(sycl::queue &queue, Exec &exec, int times) {
@@ -73,6 +87,7 @@ static void added(sycl::queue &queue, int first = 0) {
 
 static void threads(sycl::queue &queue) {
   const auto work = [&](int first) {
+    is_other_thread = first > 0;
     sycl::queue own(queue.get_context(), queue.get_device(), sycl::property::queue::in_order{});
     for (int round = 0; round < 4; round++) added(own, first);
   };

@@ -40,10 +40,10 @@ pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
 pub fn program(file: &str) -> PathBuf {
     let hip = |name, extra: &[&str]| compile::hip(&source(file), name, "gfx90a", extra).unwrap();
     made_once(file, || match file.rsplit_once('.').unwrap() {
-        ("markers", _) => {
-            hip("markers", &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
+        (name @ ("markers" | "questions"), _) => {
+            hip(name, &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
         }
-        ("modules", _) => hip("modules", &["-lhiprtc"]),
+        (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
         ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
         (name, "hip") => hip(name, &[]),
         _ => sycl_program(file, SyclBuild::Current),

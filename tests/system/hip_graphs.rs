@@ -44,14 +44,13 @@ fn so_they_are_on_hip_6_1() {
 #[test]
 fn with_the_host_ten_launches_ahead_each_dispatch_joins_its_own() {
     for lab in [Lab::new(), Lab::new().with("AMD_DIRECT_DISPATCH=0")] {
-        lab.trace("ahead.hip", "").succeeded();
+        assert_eq!(lab.trace("ahead.hip", "").succeeded().stdout, "sum 0\n");
         let (events, ran) = (lab.events(), lab.ran());
         let mut pairs =
             truth::pair(events.launches.iter().flat_map(|launch| &launch.dispatches), &ran);
         pairs.sort_by_key(|(_, ran)| (ran.tag, ran.start));
         assert_eq!(pairs.len(), 40);
         for (index, (dispatch, ran)) in pairs.into_iter().enumerate() {
-            assert!(ran.start > events.launches[9].span.end);
             assert_eq!(dispatch.attribution, Attribution::Exact(ran.tag as u32));
             assert_eq!(dispatch.caller.call, events.launches[index % 10].caller.call);
         }

@@ -3,6 +3,7 @@
 mod callers;
 mod command;
 mod contract;
+mod diffs;
 mod endings;
 mod exported;
 mod flags;
@@ -10,7 +11,9 @@ mod googletest;
 mod harness;
 mod hip_graphs;
 mod markers;
+mod pages;
 mod perfetto;
+mod questions;
 mod random_graphs;
 mod simulator;
 mod sycl_graphs;

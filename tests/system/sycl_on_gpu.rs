@@ -47,10 +47,15 @@ fn assert_trees(lab: &Lab) -> Vec<u64> {
         let place = |node: &Value| tags[&node.as_u64().unwrap()] - first;
         let edges: BTreeSet<_> =
             list(&graph["edges"]).iter().map(|edge| (place(&edge[0]), place(&edge[1]))).collect();
+        let name = if graph["nodes"][0]["name"] == "OtherStep" && first > 0 {
+            "OtherStep"
+        } else {
+            "Step"
+        };
         assert_eq!(edges, (1..50).map(|place| (place / 2, place)).collect());
         assert_eq!(
             (&graph["runtime"], each(&graph["nodes"], "name")),
-            (&json!("sycl"), json!(vec!["Step"; 50]))
+            (&json!("sycl"), json!(vec![name; 50]))
         );
         first
     };

@@ -6,6 +6,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use zerocopy::{FromZeros, IntoBytes};
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +49,7 @@ pub struct LogReader {
     pub(crate) chunks: Vec<Chunk>,
     /// For a running writer, when the log was opened: later records may refer to unseen ones.
     pub(crate) horizon: u64,
+    bytes_read: AtomicU64,
 }
 
 impl LogReader {
@@ -97,10 +99,20 @@ impl LogReader {
             damaged_bytes: header.length.saturating_sub(whole),
             chunks,
             horizon: if shares_our_clock { opened_at } else { u64::MAX },
+            bytes_read: AtomicU64::new(0),
         })
     }
 
+    pub fn size(&self) -> u64 {
+        self.chunks.iter().map(|chunk| chunk.size as u64).sum()
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn read_chunk(&self, chunk: &Chunk) -> Result<Vec<u8>, ReadError> {
+        self.bytes_read.fetch_add(chunk.size as u64, Ordering::Relaxed);
         let read = || {
             let file = File::open(&self.path)?;
             let mut bytes = vec![0; chunk.size];

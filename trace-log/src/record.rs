@@ -246,6 +246,8 @@ records! {
     40 LaunchEnd { time: u64, launch: u32, status: i32 }
     /// Every packet that the launch call wrote has its `GraphDispatch`.
     41 LaunchRetired { time: u64, launch: u32 }
+    /// For the kernels with this name. Tail: each explicit argument's size, as `u32`s.
+    42 ArgumentSizes { time: u64, name: u32 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.

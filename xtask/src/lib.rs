@@ -2,6 +2,7 @@
 //! `cargo xtask`, the tests and the bindings generator share this.
 #![forbid(unsafe_code)]
 
+pub mod browser;
 pub mod compile;
 pub mod packages;
 pub mod workspace;

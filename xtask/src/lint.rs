@@ -4,7 +4,7 @@ use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xtask::packages::{CLANG, DPCPP, LINTERS};
+use xtask::packages::{CLANG, DPCPP, LINTERS, with_node};
 use xtask::{compile, workspace};
 
 pub fn run() -> Result<()> {
@@ -39,8 +39,13 @@ pub fn run() -> Result<()> {
 
     xtask::run(
         tool(LINTERS.path("bin/biome"))
-            .args(["ci", "--error-on-warnings", "--indent-style=space", "--line-width=100"])
+            .args(["ci", "--error-on-warnings", "report/page"])
             .args(sources("js")?),
+    )?;
+    xtask::run(
+        with_node(LINTERS.path("lib/node_modules/typescript/bin/tsc"))?
+            .arg("--project")
+            .arg(workspace::root().join("report/page")),
     )?;
 
     let (hip, sycl) = (sources("hip")?, sources("cpp")?);

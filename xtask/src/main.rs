@@ -1,6 +1,7 @@
 //! `cargo xtask`: the demo, the tests and the simulator.
 #![forbid(unsafe_code)]
 
+mod bench;
 mod demo;
 mod lint;
 
@@ -21,6 +22,11 @@ enum Task {
     Test,
     /// Run the linters alone
     Lint,
+    /// Measure what dagprof costs, beside baselines from the same run
+    Bench {
+        /// Only those whose name is given
+        names: Vec<String>,
+    },
     /// Run a command on the simulated GPUs
     Sim {
         #[arg(required = true, last = true)]
@@ -53,6 +59,7 @@ fn perform(task: Task) -> Result<()> {
             workspace::build()?;
             run(workspace::cargo().args(["test", "--workspace", "--no-fail-fast"]))
         }
+        Task::Bench { names } => install_everything().and_then(|()| bench::run(&names)),
         Task::Lint => install_everything().and_then(|()| lint::run()),
         Task::Sim { command } => {
             run(workspace::cargo().args([

@@ -15,6 +15,12 @@ pub struct Package {
 #[derive(Debug)]
 enum Source {
     CondaForge(&'static [&'static str]),
+    Npm(&'static str),
+    /// A program that is looked for on `PATH`, and else installed as this package of the system's.
+    Debian {
+        program: &'static str,
+        package: &'static str,
+    },
     /// One folder of a wheel, which takes the second name.
     Wheel {
         requirement: &'static str,
@@ -98,18 +104,19 @@ pub const GOOGLETEST: Package = Package {
 };
 pub const LINTERS: Package = Package {
     folder: "linters",
-    about: "ShellCheck, Ruff, mypy and Biome (0.3 GB)",
+    about: "ShellCheck, Ruff, mypy, Biome and TypeScript (0.6 GB)",
     source: Source::CondaForge(&[
         "shellcheck=0.11.0",
         "ruff=0.16.9",
         "mypy=1.20.0",
         "biome=2.4.10",
+        "typescript=5.9.3",
     ]),
 };
 
 pub const NODE: Package = Package {
     folder: "node",
-    about: "Node.js, to run Perfetto's trace processor (0.3 GB)",
+    about: "Node.js, to drive the browser and Perfetto's trace processor (0.3 GB)",
     source: Source::CondaForge(&["nodejs=26.10.0"]),
 };
 /// Neither Debian nor conda-forge has Perfetto, and its own wheel only downloads it.
@@ -124,8 +131,25 @@ pub const PERFETTO_UI: Package = Package {
     },
 };
 
+pub const PLAYWRIGHT: Package = Package {
+    folder: "playwright",
+    about: "Playwright, without a browser (15 MB)",
+    source: Source::Npm("playwright-core@1.64.1"),
+};
+pub const CHROMIUM: Package = Package {
+    folder: "chromium",
+    about: "Chromium, into the system (0.5 GB)",
+    source: Source::Debian { program: "chromium", package: "chromium" },
+};
+pub const GRAPHVIZ: Package = Package {
+    folder: "graphviz",
+    about: "Graphviz, into the system (30 MB)",
+    source: Source::Debian { program: "dot", package: "graphviz" },
+};
+
 /// What the tests need besides the runtimes.
-pub const TEST_TOOLS: &[&Package] = &[&HIP_6_1, &OLDER_DPCPP, &GOOGLETEST, &NODE, &PERFETTO_UI];
+pub const TEST_TOOLS: &[&Package] =
+    &[&HIP_6_1, &OLDER_DPCPP, &GOOGLETEST, &NODE, &PERFETTO_UI, &PLAYWRIGHT, &CHROMIUM, &GRAPHVIZ];
 
 /// What compiling and running a HIP and a SYCL program takes. Clang comes first: it brings pip.
 pub const RUNTIMES: &[&Package] = &[&CLANG, &HIP, &HIP_HEADERS, &DPCPP];
@@ -148,7 +172,16 @@ impl Package {
         (self.path(".installed"), format!("{:?}", self.source))
     }
 
+    /// Where the system has it, for a package that is not in the cache.
+    pub fn on_path(&self) -> Option<PathBuf> {
+        let Source::Debian { program, .. } = self.source else { return None };
+        env::split_paths(&env::var_os("PATH")?).map(|it| it.join(program)).find(|it| it.is_file())
+    }
+
     fn is_installed(&self) -> bool {
+        if let Source::Debian { .. } = self.source {
+            return self.on_path().is_some();
+        }
         let (path, pins) = self.stamp();
         fs::read_to_string(path).is_ok_and(|found| found == pins)
     }
@@ -166,6 +199,17 @@ impl Package {
                 .arg(&prefix)
                 .args(pins)
                 .stdout(std::io::stderr()))?,
+            Source::Npm(pin) => run(with_node(NODE.path("bin/npm"))?
+                .args(["install", "--no-audit", "--no-fund", "--ignore-scripts", pin, "--prefix"])
+                .arg(&prefix)
+                .stdout(std::io::stderr()))?,
+            Source::Debian { program, package } => {
+                return install_into_system(package).with_context(|| {
+                    format!(
+                        "put {program} on PATH, for instance with `sudo apt-get install {package}`"
+                    )
+                });
+            }
             Source::Wheel { requirement, python, sha256, folder } => unpack_wheel(
                 &prefix,
                 &format!("{requirement} --hash=sha256:{sha256}\n"),
@@ -192,12 +236,35 @@ pub fn install(packages: &[&Package]) -> Result<()> {
         let registry = match package.source {
             Source::CondaForge(_) => "conda-forge",
             Source::Wheel { .. } => "PyPI",
+            Source::Npm(_) => "npm",
+            Source::Debian { .. } => "apt",
         };
         eprintln!("  - {}, from {registry}", package.about);
     }
     for (index, package) in missing.iter().enumerate() {
         eprintln!("[{}/{}] Installing {}", index + 1, missing.len(), package.about);
         package.install().with_context(|| format!("cannot install {}", package.folder))?;
+    }
+    Ok(())
+}
+
+/// For a script that looks for Node on `PATH`.
+pub fn with_node(script: PathBuf) -> Result<Command> {
+    let (mut command, inherited) = (Command::new(script), env::var_os("PATH").unwrap_or_default());
+    command.env(
+        "PATH",
+        env::join_paths([NODE.path("bin")].into_iter().chain(env::split_paths(&inherited)))?,
+    );
+    Ok(command)
+}
+
+/// Succeeds only for root: it never asks for a password.
+fn install_into_system(package: &str) -> Result<()> {
+    for words in [&["update"][..], &["install", "--yes", "--no-install-recommends", package]] {
+        run(Command::new("apt-get")
+            .args(words)
+            .env("DEBIAN_FRONTEND", "noninteractive")
+            .stdout(std::io::stderr()))?;
     }
     Ok(())
 }

@@ -4,12 +4,12 @@ use super::version::Version;
 use crate::matching::{Content, ContentIndex};
 use crate::order::Order;
 use crate::reader::{Shared, elements};
-use crate::{Graph, Node, NodeKind, Runtime};
+use crate::{Cause, Field, Graph, Node, NodeKind, Parameters, Runtime, Span};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use trace_log::record::{Edge, ExecNode, ExecReady, Kind, NONE};
+use trace_log::record::{Edge, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
 use trace_log::{Entry, Record};
 
 #[derive(Default)]
@@ -22,6 +22,42 @@ pub struct Execs {
     /// By the collector's id of a graph: its first and its latest index in the process, and when
     /// the latter's nodes were made.
     graphs: FxHashMap<u32, (usize, usize, Vec<u64>)>,
+    argument_sizes: ArgumentSizes,
+}
+
+/// By the text of a kernel's name.
+#[derive(Default)]
+struct ArgumentSizes(FxHashMap<u32, Arc<[u32]>>);
+
+impl ArgumentSizes {
+    fn parameters(&self, shared: &Shared, log: usize, content: &Content) -> Parameters {
+        let Work { name, grid, block, destination, source, bytes, .. } = content.work;
+        Parameters {
+            symbol: shared.text(log, name),
+            grid: std::array::from_fn(|axis| grid[axis].div_ceil(block[axis].max(1))),
+            block,
+            destination,
+            source,
+            bytes,
+            arguments: content.arguments.clone(),
+            argument_sizes: self.0.get(&name).cloned().unwrap_or_default(),
+        }
+    }
+}
+
+/// Changes count for the launch that follows them.
+fn note_changes(
+    shared: &mut Shared,
+    index: usize,
+    (node, cause): (u32, Cause),
+    changes: Vec<(Field, [String; 2])>,
+) {
+    let graph = &mut shared.process.graphs[index];
+    if shared.selection.has_launch(Some(index), graph.launch_calls) {
+        for (field, values) in changes {
+            graph.history.note((node, field, cause), graph.launch_calls, values);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -47,6 +83,13 @@ struct Exec {
     contents: Vec<Content>,
     enabled: Vec<bool>,
     version: Option<Rc<RefCell<Version>>>,
+}
+
+impl Exec {
+    /// The node as the user declared it.
+    fn shown(&self, id: usize) -> u32 {
+        self.outer_nodes.as_ref().map_or(id as u32, |outer| outer[id])
+    }
 }
 
 impl Execs {
@@ -83,32 +126,51 @@ impl Execs {
                     _ => shared.skip_record(),
                 }
             }
+            Record::ArgumentSizes(sizes) => {
+                self.argument_sizes.0.insert(sizes.name, elements(entry.tail).collect());
+            }
             Record::NodeChanged(changed) => {
+                let new = content(changed.work);
                 let Some((exec, id)) = self.change(changed.exec, changed.index) else {
                     return shared.skip_record();
                 };
-                let before = std::mem::replace(&mut exec.contents[id], content(changed.work));
-                let is_other_kernel =
-                    before.work.name != changed.work.name && changed.work.name != 0;
-                let symbol = shared.text(entry.log, changed.work.name);
-                let shown = exec.outer_nodes.as_ref().map_or(id, |outer| outer[id] as usize);
-                let node = &mut shared.process.graphs[exec.graph].nodes[shown];
-                if is_other_kernel && symbol != node.symbol && !node.later_symbols.contains(&symbol)
+                let (graph, shown) = (exec.graph, exec.shown(id));
+                let [old, new] = [std::mem::replace(&mut exec.contents[id], new.clone()), new]
+                    .map(|content| self.argument_sizes.parameters(shared, entry.log, &content));
+                note_changes(shared, graph, (shown, Cause::Update), old.differences(&new));
+                let node = &mut shared.process.graphs[graph].nodes[shown as usize];
+                let is_other_kernel = old.symbol != new.symbol && !new.symbol.is_empty();
+                if is_other_kernel
+                    && new.symbol != node.symbol
+                    && !node.later_symbols.contains(&new.symbol)
                 {
-                    node.later_symbols.push(symbol);
+                    node.later_symbols.push(new.symbol.clone());
+                }
+                node.latest = new;
+            }
+            Record::NodeEnabled(changed) => {
+                let Some((exec, id)) = self.change(changed.exec, changed.index) else {
+                    return shared.skip_record();
+                };
+                let new = changed.enabled == 1;
+                let old = std::mem::replace(&mut exec.enabled[id], new);
+                let change =
+                    (old != new).then(|| (Field::Enabled, [old, new].map(|it| it.to_string())));
+                note_changes(
+                    shared,
+                    exec.graph,
+                    (exec.shown(id), Cause::Update),
+                    Vec::from_iter(change),
+                );
+            }
+            Record::ExecUpdated(&ExecUpdated { exec, start, end, .. }) => {
+                let Some(exec) = self.live.get(&exec) else { return shared.skip_record() };
+                let graph = &mut shared.process.graphs[exec.graph];
+                if shared.selection.has_launch(Some(exec.graph), graph.launch_calls) {
+                    graph.updates += u64::from(exec.outer_nodes.is_none());
+                    graph.history.updates.add(Span { start, end }.duration());
                 }
             }
-            Record::NodeEnabled(changed) => match self.change(changed.exec, changed.index) {
-                Some((exec, id)) => exec.enabled[id] = changed.enabled == 1,
-                None => shared.skip_record(),
-            },
-            Record::ExecUpdated(updated) => match self.live.get(&{ updated.exec }) {
-                Some(exec) => {
-                    shared.process.graphs[exec.graph].updates +=
-                        u64::from(exec.outer_nodes.is_none())
-                }
-                None => shared.skip_record(),
-            },
             Record::ExecDestroyed(destroyed) => drop(self.live.remove(&{ destroyed.exec })),
             _ => {}
         }
@@ -137,6 +199,10 @@ impl Execs {
             }));
         }
         let mut nodes = std::mem::take(&mut outer.nodes);
+        for (inner, &outer) in inner.iter().zip(&outer_nodes) {
+            let node = &mut nodes[outer as usize];
+            (node.initial, node.latest) = (inner.initial.clone(), inner.latest.clone());
+        }
         let working: std::collections::BTreeSet<_> = inner
             .iter()
             .zip(&outer_nodes)
@@ -171,9 +237,12 @@ impl Execs {
         let Numbering { by_id, ids, work_ids } = announced.number_nodes();
         let in_order = || by_id.iter().map(|&index| &announced.nodes[index]);
         let describe = |&index: &usize| {
-            let (node, _) = &announced.nodes[index];
+            let (node, content) = &announced.nodes[index];
             let stack = shared.stack(log, node.stack);
+            let initial = self.argument_sizes.parameters(shared, log, content);
             Node {
+                latest: initial.clone(),
+                initial,
                 kind: NodeKind::of(node.work.kind),
                 symbol: shared.text(log, node.work.name),
                 source: stack.first().map(|frame| frame.source.clone()),
@@ -188,20 +257,29 @@ impl Execs {
                 ..Node::default()
             }
         };
-        let nodes = by_id.iter().map(describe).collect();
+        let nodes: Vec<_> = by_id.iter().map(describe).collect();
+        let parameters: Vec<_> = nodes.iter().map(|node| node.initial.clone()).collect();
         let edges = announced
             .edges
             .iter()
             .map(|edge| (ids[edge.from as usize], ids[edge.to as usize]))
             .collect();
-        let graph = Graph { is_timed: true, ..Graph::new(Runtime::Hip, nodes, edges) };
+        let mut graph = Graph { is_timed: true, ..Graph::new(Runtime::Hip, nodes, edges) };
+        graph.history.instantiated = ready.start;
         let index = self.place(
             &mut shared.process.graphs,
             ready.graph,
             graph,
             in_order().map(|(node, _)| node.order).collect(),
         );
-        shared.process.graphs[index].execs.push(ready.exec);
+        for (id, new) in (0..).zip(parameters) {
+            let latest = &mut shared.process.graphs[index].nodes[id as usize].latest;
+            let changes = std::mem::replace(latest, new).differences(latest);
+            note_changes(shared, index, (id, Cause::Instantiation), changes);
+        }
+        let graph = &mut shared.process.graphs[index];
+        graph.execs.push(ready.exec);
+        graph.history.instantiations.add(Span { start: ready.start, end: ready.end }.duration());
         let contents = in_order().map(|(_, content)| content.clone()).collect();
         let made = in_order().map(|(node, _)| (node.creator, node.created)).collect();
         self.latest

@@ -1,8 +1,9 @@
 //! Gathers each launch's dispatches, and attributes them when the launch is whole.
 
+use super::command_of;
 use super::room::Room;
 use super::version::{Seen, Shape, Version};
-use super::{command_of, tally};
+use crate::analysis::tally;
 use crate::matching::{Candidates, Role};
 use crate::reader::Shared;
 use crate::{Caller, Dispatch, Launch, Outcome, Span, Timing};
@@ -41,21 +42,31 @@ pub struct Launches {
 }
 
 impl Launches {
-    pub fn begin(&mut self, begin: &LaunchBegin, caller: Caller, version: Rc<RefCell<Version>>) {
+    pub fn begin(
+        &mut self,
+        shared: &mut Shared,
+        begin: &LaunchBegin,
+        caller: Caller,
+        version: Rc<RefCell<Version>>,
+    ) {
         let graph = version.borrow().graph.as_ref().map(|&(index, _)| index);
+        let counted = graph.filter(|_| begin.hidden == 0);
+        let number =
+            counted.map_or(0, |index| shared.process.graphs[index].begin_launch(begin.time));
         let span = Span { start: begin.time, end: begin.time };
         let room = (begin.deferred == 1).then(|| Room::new(&version.borrow().index));
         let open = Open {
             version,
             launch: Launch {
                 graph,
+                number,
                 exec: begin.exec,
                 caller,
                 span,
                 outcome: Outcome::Unreturned,
                 dispatches: Vec::new(),
             },
-            is_hidden: begin.hidden == 1,
+            is_hidden: begin.hidden == 1 || !shared.selection.has_launch(graph, number),
             is_retired: false,
             is_overtaken: false,
             direct: Vec::new(),
@@ -215,9 +226,16 @@ impl Open {
     }
 
     fn close(mut self, shared: &mut Shared) -> io::Result<()> {
-        if self.is_hidden {
-            return Ok(());
+        let (stream, all) = (self.launch.caller.stream, self.direct.iter().chain(&self.deferred));
+        let end = all.filter_map(|seen| Some(seen.timing.measured()?.end)).max();
+        if !self.is_hidden {
+            self.attribute_and_count(shared)?;
         }
+        end.into_iter().for_each(|end| shared.stream_ends.note(stream, true, end));
+        Ok(())
+    }
+
+    fn attribute_and_count(&mut self, shared: &mut Shared) -> io::Result<()> {
         let losses = shared.process.losses;
         let has_all_records =
             losses.lost_records == 0 && losses.damaged_bytes == 0 && losses.unreadable_records == 0;
@@ -263,7 +281,7 @@ impl Open {
         };
         let accounted = all().filter(|seen| may_be_required(&seen.shape.candidates)).count();
         let [kernels, transfers] = required.map(|nodes| version.shown(nodes));
-        tally::count(&mut shared.process, &self.launch, [&kernels, &transfers], accounted);
+        tally::count(shared, &self.launch, [&kernels, &transfers], accounted);
         shared.sink.launch(&shared.process, &self.launch)
     }
 }

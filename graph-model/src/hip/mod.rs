@@ -6,7 +6,6 @@ mod devices;
 mod execs;
 mod launches;
 mod room;
-mod tally;
 mod version;
 
 use crate::reader::Shared;
@@ -70,7 +69,7 @@ impl Reader {
                 if begin.deferred == 1 {
                     self.backlog.add_launch(caller.stream, begin.launch, begin.exec);
                 }
-                self.launches.begin(begin, caller, self.execs.version(begin.exec));
+                self.launches.begin(shared, begin, caller, self.execs.version(begin.exec));
             }
             Record::LaunchEnd(end) => self.launches.end(shared, end),
             Record::LaunchRetired(retired) => self.launches.retire(shared, retired.launch)?,
@@ -138,6 +137,9 @@ impl Reader {
                 self.launches.complete_deferred(shared, launch, index, timing)?
             }
             Some(InFlight::Plain { caller, command }) => {
+                if let Some(span) = timing.measured() {
+                    shared.stream_ends.note(caller.stream, false, span.end);
+                }
                 let hips_own = || (Runtime::Hip, self.label(&shared.process, &command));
                 let key =
                     caller.submission.clone().map_or_else(hips_own, |label| (Runtime::Sycl, label));

@@ -89,7 +89,11 @@ impl Reader {
             },
             Record::BufferFinalized(finalized) => self.finalize(shared, hip, thread, finalized),
             Record::BufferUpdated(updated) => match self.buffers.get(&{ updated.buffer }) {
-                Some(&Buffer::Finalized { graph, .. }) => shared.process.graphs[graph].updates += 1,
+                Some(&Buffer::Finalized { graph: index, .. }) => {
+                    let graph = &mut shared.process.graphs[index];
+                    graph.updates +=
+                        u64::from(shared.selection.has_launch(Some(index), graph.launch_calls));
+                }
                 _ => shared.skip_record(),
             },
             Record::BufferLaunched(launch) => self.launch(shared, hip, thread, launch, current)?,
@@ -122,6 +126,11 @@ impl Reader {
             (graphs.len(), self.execs)
         });
         graph.execs.push(exec);
+        graph.history.instantiated = finalized.start;
+        graph
+            .history
+            .instantiations
+            .add(Span { start: finalized.start, end: finalized.time }.duration());
         match graphs.get_mut(index) {
             Some(hips) => *hips = graph,
             None => graphs.push(graph),
@@ -156,12 +165,22 @@ impl Reader {
         {
             return Ok(());
         }
-        graph.count_launch(outcome, span);
-        let caller = Caller { thread, ..Caller::default() };
-        shared.sink.launch(
-            &shared.process,
-            &Launch { graph: Some(index), exec, caller, span, outcome, dispatches: Vec::new() },
-        )
+        let (number, caller) =
+            (graph.begin_launch(span.start), Caller { thread, ..Caller::default() });
+        let launch = Launch {
+            graph: Some(index),
+            number,
+            exec,
+            caller,
+            span,
+            outcome,
+            dispatches: Vec::new(),
+        };
+        if !shared.selection.has_launch(launch.graph, number) {
+            return Ok(());
+        }
+        graph.count_launch(&launch);
+        shared.sink.launch(&shared.process, &launch)
     }
 
     pub fn finish(self, shared: &mut Shared) {

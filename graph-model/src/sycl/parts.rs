@@ -4,7 +4,7 @@
 
 use super::commands::{Command, Role};
 use crate::reader::Shared;
-use crate::{Graph, Node, NodeKind, Runtime};
+use crate::{Graph, Node, NodeKind, Runtime, Span};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -203,7 +203,11 @@ impl Parts {
                     (ids.iter().map(|id| id + offset).collect(), equal.clone())
                 }))
             };
-        Graph {
+        let mut whole = Graph {
+            is_selected: first.is_selected,
+            launch_calls: first.launch_calls,
+            active: parts().filter_map(|part| part.active).reduce(Span::covering),
+            parts: parts().flat_map(|part| part.parts.clone()).collect(),
             source: first.source.clone(),
             is_split: true,
             execs: parts().flat_map(|part| part.execs.clone()).collect(),
@@ -215,6 +219,8 @@ impl Parts {
             counts: parts().map(|part| part.counts).sum(),
             equal_nodes: placed.values().flat_map(shifted).collect(),
             ..Graph::new(Runtime::Sycl, nodes, edges)
-        }
+        };
+        placed.values().for_each(|&(part, offset)| whole.absorb_part(part, offset));
+        whole
     }
 }

@@ -202,7 +202,12 @@ unsafe fn register(
     let layout = layouts.entry(name).or_insert_with(|| metadata.arguments.as_slice().into());
     let shared = layout.iter().zip(&metadata.arguments).take_while(|(known, own)| known == own);
     *layout = shared.map(|(known, _)| known.clone()).collect();
+    let sizes = Vec::from_iter(layout.iter().map(|argument| argument.size));
     drop(layouts);
+    LOG.write(
+        &record::ArgumentSizes { time: now(), name },
+        zerocopy::IntoBytes::as_bytes(&sizes[..]),
+    );
 
     let kernel = Kernel {
         id,

@@ -104,7 +104,7 @@ fn find_code(driver: &Driver, descriptor: u64) -> Code {
         return Code::HipBlit(kernel);
     }
     let short = function_name(&kernel.name).unwrap_or(&kernel.name);
-    let twin = [&kernel.name, short].into_iter().find_map(|name| {
+    let twin = [&kernel.name, short, "of_any_other"].into_iter().find_map(|name| {
         let symbol = CString::new(format!("twin_{name}")).ok()?;
         // SAFETY: the name is a C string, and a function with such a name is a twin.
         unsafe {

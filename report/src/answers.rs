@@ -1,0 +1,198 @@
+//! What a graph's numbers come to, in sentences.
+
+use crate::summary::Summary;
+use crate::text::Detail;
+use crate::words::{counted, duration, id_list, list, percent, place, shortened, who};
+use crate::{Numbered, changes};
+use graph_model::{Culprit, Graph, Runtime, Split};
+use std::cmp::Reverse;
+
+/// A topic, and one sentence or more about it.
+pub type Answer = (&'static str, Vec<String>);
+
+pub fn node(graph: &Graph, id: u32) -> String {
+    format!("node {id} ({})", shortened(&graph.nodes[id as usize].name()))
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+pub fn title(summary: &Summary) -> String {
+    let (Numbered { number, first, .. }, graph) = (summary.first(), summary.graph());
+    let some = |count: u64, noun| (count > 0).then(|| counted(count, noun));
+    let execs = if graph.is_split { "part" } else { "exec" };
+    let facts = [
+        Some(counted(graph.nodes.len(), "node")),
+        Some(counted(graph.edges.len(), "edge")),
+        Some(counted(graph.launches, "launch")),
+        some(graph.failed_launches, "failed launch"),
+        (graph.execs.len() > 1).then(|| counted(graph.execs.len(), execs)),
+        some(graph.updates, "update"),
+        (summary.members.len() > 1)
+            .then(|| format!("over {}", counted(summary.members.len(), "rank"))),
+        graph.source.as_ref().map(|source| {
+            let verb = if graph.runtime == Runtime::Sycl { "finalized at" } else { "at" };
+            format!("{verb} {}", place(Some(source)))
+        }),
+    ];
+    let variant = graph.variant_of.map(|index| format!(", changed from graph {}", first + index));
+    let (runtime, facts) = (graph.runtime.title(), list(facts.into_iter().flatten(), usize::MAX));
+    format!("Graph {number} ({runtime}{}): {facts}", variant.unwrap_or_default())
+}
+
+pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
+    let graph = summary.graph();
+    let all = [
+        ("Verdict", verdict(graph)),
+        ("Ranks", late_rank(summary)),
+        ("Time", heaviest_nodes(graph)),
+        ("Path", critical_path(graph)),
+        ("Queues", queue_waits(graph, detail.at_most(2).min(8))),
+        ("Slow", slow_launches(summary, detail.at_most(2))),
+        ("Changes", changes::sentences(&summary.members[0], detail.at_most(3).min(12))),
+        ("Unknown", unknowns(graph, detail)),
+    ];
+    all.into_iter().filter(|(_, sentences)| !sentences.is_empty()).collect()
+}
+
+fn parts(split @ Split { delay, busy, gaps, gaps_in_call }: Split) -> String {
+    let [delay, busy, gaps] = [delay, busy, gaps].map(duration);
+    let in_call = (gaps_in_call > split.total() / 10)
+        .then(|| format!(" ({} during the call)", duration(gaps_in_call)));
+    format!("{delay} delay, {busy} busy, {gaps} gaps{}", in_call.unwrap_or_default())
+}
+
+fn verdict(graph: &Graph) -> Vec<String> {
+    let times = &graph.launch_times;
+    let Some((bound, count)) = times.verdict() else { return Vec::new() };
+    let bound = capitalized(bound.name());
+    let mut sentences = match times.medians().zip(times.total.median()) {
+        Some((split, total)) => vec![
+            format!("{bound} in {count} of {}.", counted(times.total.count(), "launch")),
+            format!("By medians, a launch takes {}: {}.", duration(total), parts(split)),
+        ],
+        None => vec![format!("{bound}, going by the first launch alone.")],
+    };
+    let first = times.first.as_ref().map(|first| first.split);
+    sentences
+        .extend(first.map(|it| format!("The first took {}: {}.", duration(it.total()), parts(it))));
+    sentences
+}
+
+fn late_rank(summary: &Summary) -> Vec<String> {
+    if summary.members.len() < 2 || summary.graph().work_times.count() == 0 {
+        return Vec::new();
+    }
+    let Some((process, lag)) = summary.lag() else {
+        return vec!["No rank falls behind at any node by more than noise.".into()];
+    };
+    let [own, usual] = [lag.shift.new_median, lag.shift.old_median].map(duration);
+    let (rank, node) = (capitalized(&who(process)), node(summary.graph(), lag.node));
+    vec![format!("{rank} is late. It falls behind at {node}: {own}, against {usual}.")]
+}
+
+fn heaviest_nodes(graph: &Graph) -> Vec<String> {
+    let shares = (0..).zip(&graph.nodes).filter_map(|(id, it)| Some((id, graph.share(&it.times)?)));
+    let mut shares: Vec<_> = shares.collect();
+    shares.sort_by(|one, other| other.1.total_cmp(&one.1));
+    let top = shares
+        .iter()
+        .take(2)
+        .map(|&(id, share)| format!("{} in {}", percent(share), node(graph, id)));
+    let mut sentences = Vec::from_iter((!shares.is_empty()).then(|| list(top, 2) + "."));
+    let kernels = graph.groups(graph_model::GroupBy::Kernel);
+    if let [kernel, _, ..] = &kernels[..]
+        && let (Some(name), 2.., Some(share)) =
+            (&kernel.key, kernel.nodes.len(), graph.share(&kernel.times))
+    {
+        let nodes = counted(kernel.nodes.len(), "node");
+        sentences
+            .insert(0, format!("{} in the {nodes} that run {}.", percent(share), shortened(name)));
+    }
+    sentences
+}
+
+fn critical_path(graph: &Graph) -> Vec<String> {
+    let Some(schedule) = graph.schedule() else { return Vec::new() };
+    let path = match schedule.path.len() {
+        ..=8 => id_list(&schedule.path, 8),
+        length => format!("{length} nodes ({})", id_list(&schedule.path, 3)),
+    };
+    let best = duration(schedule.best_time);
+    let most = (0..).zip(&schedule.gain).max_by_key(|&(id, gain)| (gain, Reverse(id)));
+    let gain = most.filter(|&(_, &gain)| gain > 0).map(|(id, &gain)| {
+        format!("A faster {} gains most: up to {}.", node(graph, id), duration(gain))
+    });
+    [format!("Critical path: {path}. The edges allow {best} at best.")]
+        .into_iter()
+        .chain(gain)
+        .collect()
+}
+
+fn queue_waits(graph: &Graph, most: usize) -> Vec<String> {
+    let mut waits: Vec<_> = graph.queue_waits.iter().collect();
+    waits.sort_by_key(|(_, times)| Reverse(times.total()));
+    let sentences = waits.iter().take(most).map(|&(&(waiting, ahead), times)| {
+        let [waiting, ahead] = [waiting, ahead].map(|id| node(graph, id));
+        let (median, launches) =
+            (duration(times.median().unwrap_or(0)), counted(times.count(), "launch"));
+        format!("{} waited {median} behind {ahead} in {launches}.", capitalized(&waiting))
+    });
+    let more = (waits.len() > most)
+        .then(|| format!(" So do {}.", counted(waits.len() - most, "more pair")));
+    let cause = format!("No edge asks for that: they share a {}.", graph.runtime.lane());
+    sentences.chain((!waits.is_empty()).then(|| cause + &more.unwrap_or_default())).collect()
+}
+
+fn slow_launches(summary: &Summary, most: usize) -> Vec<String> {
+    let is_job = summary.members.len() > 1;
+    let (mut slow, mut count) = (Vec::new(), 0);
+    for member in &summary.members {
+        let times = &member.graph.launch_times;
+        count += times.slow_limit().map_or(0, |limit| times.total.count_above(limit));
+        slow.extend(member.graph.slow_launches().into_iter().map(|launch| (member, launch)));
+    }
+    slow.sort_by_key(|(_, launch)| Reverse(launch.timeline.split.total()));
+    let sentence = |(member, launch): &(&crate::summary::Series, graph_model::SlowLaunch)| {
+        let culprit = match launch.culprit {
+            Culprit::Node(id) => node(&member.graph, id),
+            Culprit::Work => "its busy time, with no one node to blame,".into(),
+            Culprit::Delay => "its delay".into(),
+            Culprit::Gaps => "its gaps".into(),
+        };
+        let whose =
+            if is_job { format!(" of {}", who(member.first.process)) } else { String::new() };
+        let [total, excess] = [launch.timeline.split.total(), launch.excess].map(duration);
+        format!(
+            "Launch {}{whose} took {total}: {culprit} took {excess} more than usual.",
+            launch.timeline.number
+        )
+    };
+    let mut sentences: Vec<_> = slow.iter().take(most.min(5)).map(sentence).collect();
+    let rest = count.saturating_sub(sentences.len() as u64);
+    sentences.extend((rest > 0).then(|| format!("… and {}.", counted(rest, "more slow launch"))));
+    sentences
+}
+
+fn unknowns(graph: &Graph, detail: Detail) -> Vec<String> {
+    let equal = graph.equal_nodes.iter().take(detail.at_most(4)).map(|(nodes, equal)| {
+        let median = equal.times.median().map_or("not measured".into(), duration);
+        let (nodes, dispatches) = (id_list(nodes, detail.at_most(8)), counted(equal.dispatches, "dispatch"));
+        format!("Nodes {nodes} are equal and cannot be told apart: {dispatches} among them, median {median}.")
+    });
+    let gaps = graph.unrevealed();
+    let others = [
+        (!graph.is_timed).then(|| {
+            "Node times are not measured: this device gives none for a graph's nodes.".into()
+        }),
+        (graph.is_timed && graph.is_split)
+            .then(|| "Whole launches are not measured: host tasks split this graph.".into()),
+        graph
+            .share(&graph.unplaced_times)
+            .map(|share| format!("{} of the time has no node.", percent(share))),
+        (!gaps.is_empty()).then(|| format!("The runtime does not reveal: {}.", gaps.join("; "))),
+    ];
+    equal.chain(others.into_iter().flatten()).collect()
+}

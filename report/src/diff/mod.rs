@@ -1,0 +1,165 @@
+//! What changed between two runs.
+
+mod json;
+mod text;
+
+use crate::Report;
+use crate::summary::Summary;
+use graph_model::{Alignment, Graph, Shift, Trend, align};
+use std::collections::{HashMap, HashSet};
+
+/// A graph is looked for among this many of the other run's that are still unpaired.
+const MOST_TRIED: usize = 64;
+
+pub struct Diff<'a> {
+    reports: [&'a Report; 2],
+    pairs: Vec<Pair<'a>>,
+    removed: Vec<Summary<'a>>,
+    added: Vec<Summary<'a>>,
+    limit_percent: Option<f64>,
+}
+
+/// One graph in both runs.
+struct Pair<'a> {
+    old: Summary<'a>,
+    new: Summary<'a>,
+    alignment: Alignment,
+    /// For each pair of nodes that was measured in both.
+    shifts: Vec<((u32, u32), Shift)>,
+    busy: Option<Shift>,
+    /// Depends on the host's load, so it is shown and never gated.
+    launch: Option<Shift>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    Passed,
+    Failed,
+    /// No time was measured often enough in both runs.
+    CannotJudge,
+}
+
+impl<'a> Pair<'a> {
+    fn new(old: Summary<'a>, new: Summary<'a>, alignment: Alignment, floor: f64) -> Self {
+        let (before, after) = (old.graph(), new.graph());
+        let shift = |&ids @ (from, to): &(u32, u32)| {
+            Some((
+                ids,
+                Shift::between(
+                    &before.nodes[from as usize].times,
+                    &after.nodes[to as usize].times,
+                    floor,
+                )?,
+            ))
+        };
+        let shifts = alignment.pairs.iter().filter_map(shift).collect();
+        let busy = Shift::between(&before.launch_times.busy, &after.launch_times.busy, floor);
+        let launch = Shift::between(&before.launch_times.total, &after.launch_times.total, floor);
+        Self { old, new, alignment, shifts, busy, launch }
+    }
+
+    fn gated(&self) -> impl Iterator<Item = Shift> {
+        self.shifts.iter().map(|&(_, shift)| shift).chain(self.busy)
+    }
+
+    /// Those between nodes of both runs that only one has, by the new ids: the added, the removed.
+    fn edge_changes(&self) -> [Vec<(u32, u32)>; 2] {
+        let new_ids: HashMap<_, _> = self.alignment.pairs.iter().copied().collect();
+        let renumber = |(from, to): &(u32, u32)| Some((*new_ids.get(from)?, *new_ids.get(to)?));
+        let mut old = Vec::from_iter(self.old.graph().edges.iter().filter_map(renumber));
+        old.sort_unstable();
+        let is_paired = |id| self.alignment.added.binary_search(id).is_err();
+        let new =
+            self.new.graph().edges.iter().filter(|(from, to)| is_paired(from) && is_paired(to));
+        let new = Vec::from_iter(new.copied());
+        // An edge that only made way for a new node, or closed the gap of a removed one, is no news.
+        let beside = |graph: &Graph, lone: &[u32]| -> [HashSet<u32>; 2] {
+            let is_lone = |id| lone.binary_search(id).is_ok();
+            let into = graph.edges.iter().filter(|(_, to)| is_lone(to)).map(|edge| edge.0);
+            [
+                into.collect(),
+                graph.edges.iter().filter(|(from, _)| is_lone(from)).map(|edge| edge.1).collect(),
+            ]
+        };
+        let around_removed = beside(self.old.graph(), &self.alignment.removed)
+            .map(|ids| ids.iter().filter_map(|id| new_ids.get(id).copied()).collect());
+        let around_added = beside(self.new.graph(), &self.alignment.added);
+        [(&new, &old, around_removed), (&old, &new, around_added)].map(
+            |(own, other, [before, after])| {
+                let is_news = |edge: &(u32, u32)| {
+                    other.binary_search(edge).is_err()
+                        && !(before.contains(&edge.0) && after.contains(&edge.1))
+                };
+                own.iter().copied().filter(is_news).collect()
+            },
+        )
+    }
+}
+
+/// Whether a neighbour could as well be the node that was added or removed.
+fn has_twin(graph: &Graph, id: u32) -> bool {
+    let neighbours =
+        [id.wrapping_sub(1), id + 1].into_iter().filter_map(|it| graph.nodes.get(it as usize));
+    neighbours.into_iter().any(|it| it.has_key_of(&graph.nodes[id as usize]))
+}
+
+/// Among equally close graphs, such as one for each batch size, the sizes decide.
+fn closeness(old: &Graph, new: &Graph, alignment: &Alignment) -> (usize, usize) {
+    let is_same =
+        |&&(from, to): &&(u32, u32)| old.nodes[from as usize].has_key_of(&new.nodes[to as usize]);
+    let unpaired = alignment.added.len() + alignment.removed.len();
+    (unpaired, alignment.pairs.len() - alignment.pairs.iter().filter(is_same).count())
+}
+
+impl<'a> Diff<'a> {
+    /// With a limit, it also judges whether anything got slower by more than that.
+    pub fn new(old: &'a Report, new: &'a Report, limit_percent: Option<f64>) -> Self {
+        let floor =
+            limit_percent.map_or(Shift::NOISE_PERCENT, |limit| limit.min(Shift::NOISE_PERCENT));
+        let (mut removed, mut pairs) = (old.summaries(true), Vec::new());
+        let mut added = new.summaries(true);
+        // Equal graphs pair up first, so that a new one cannot take an unchanged one's partner.
+        for must_be_equal in [true, false] {
+            for new in std::mem::take(&mut added) {
+                let graph = new.graph();
+                let candidates = removed.iter().enumerate().filter(|(_, old)| {
+                    old.graph().runtime == graph.runtime
+                        && (!must_be_equal || old.graph().nodes.len() == graph.nodes.len())
+                });
+                let scored = candidates.take(MOST_TRIED).filter_map(|(index, old)| {
+                    let alignment = align(old.graph(), graph).filter(|it| {
+                        it.pairs.len() * 2 >= graph.nodes.len().min(old.graph().nodes.len()).max(1)
+                    })?;
+                    Some((closeness(old.graph(), graph, &alignment), index, alignment))
+                });
+                let mut scored = scored.filter(|it| !must_be_equal || it.0 == (0, 0));
+                match if must_be_equal { scored.next() } else { scored.min_by_key(|it| it.0) } {
+                    Some((_, index, alignment)) => {
+                        pairs.push(Pair::new(removed.remove(index), new, alignment, floor))
+                    }
+                    None => added.push(new),
+                }
+            }
+        }
+        pairs.sort_by_key(|pair: &Pair| pair.new.first().number);
+        Self { reports: [old, new], pairs, removed, added, limit_percent }
+    }
+
+    fn is_over_limit(&self, shift: Shift) -> bool {
+        shift.trend == Trend::Slower
+            && self.limit_percent.is_some_and(|limit| shift.percent() > limit)
+    }
+
+    /// `None` without a limit.
+    pub fn gate(&self) -> Option<Gate> {
+        self.limit_percent?;
+        let shifts = || self.pairs.iter().flat_map(Pair::gated);
+        Some(if shifts().any(|shift| self.is_over_limit(shift)) {
+            Gate::Failed
+        } else if shifts().all(|shift| shift.trend == Trend::TooFewSamples) {
+            Gate::CannotJudge
+        } else {
+            Gate::Passed
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! `cargo xtask bench`. `docs/performance.md` has the method and the figures.
+
+mod page;
+
+use anyhow::{Context, Result, ensure};
+use std::fmt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use xtask::workspace;
+
+type Benchmark = fn(&Path) -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[("page", page::run)];
+
+pub fn run(names: &[String]) -> Result<()> {
+    let known = Vec::from_iter(BENCHMARKS.iter().map(|&(name, _)| name));
+    for name in names {
+        ensure!(known.contains(&&**name), "no benchmark {name}: there are {}", known.join(", "));
+    }
+    workspace::build()?;
+    for (name, benchmark) in BENCHMARKS {
+        if names.is_empty() || names.iter().any(|chosen| chosen == name) {
+            println!("\n== {name} ==");
+            // The system's temporary folder may be in memory.
+            benchmark(tempfile::tempdir_in(workspace::target_dir())?.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Several runs' values of one figure.
+#[derive(Clone, Default)]
+struct Runs(Vec<f64>);
+
+impl Runs {
+    /// The least, the median and the greatest.
+    fn spread(&self) -> [f64; 3] {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        [0, sorted.len() / 2, sorted.len() - 1].map(|index| sorted[index])
+    }
+
+    /// Run by run, so that both sides share the machine's mood.
+    fn combined(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(&one, &other)| combine(one, other)).collect())
+    }
+
+    fn over(&self, baseline: &Self) -> Self {
+        self.combined(baseline, |own, baseline| own / baseline)
+    }
+}
+
+impl fmt::Display for Runs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let [least, median, greatest] = self.spread();
+        let digits = if median.abs() < 10.0 { 2 } else { 0 };
+        write!(out, "{median:.digits$} ({least:.digits$} to {greatest:.digits$})")
+    }
+}
+
+/// Measures each variant in turn, round after round.
+fn interleaved<const N: usize>(
+    rounds: usize,
+    mut measure: impl FnMut(usize) -> Result<f64>,
+) -> Result<[Runs; N]> {
+    let mut all = std::array::from_fn(|_| Runs::default());
+    for _ in 0..rounds {
+        for (variant, runs) in all.iter_mut().enumerate() {
+            runs.0.push(measure(variant)?);
+        }
+    }
+    Ok(all)
+}
+
+/// The numbers that a program prints.
+fn numbers(command: &mut Command) -> Result<Vec<f64>> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.split_whitespace()
+        .map(|word| word.parse().with_context(|| format!("{command:?} printed {text}")))
+        .collect()
+}
