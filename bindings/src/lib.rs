@@ -10,6 +10,8 @@ mod hip_functions;
 #[rustfmt::skip]
 pub mod hsa;
 #[rustfmt::skip]
+pub mod ompt;
+#[rustfmt::skip]
 pub mod ur;
 #[rustfmt::skip]
 mod ur_functions;

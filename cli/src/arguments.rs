@@ -5,9 +5,10 @@ use clap::{Arg, Args, Parser, ValueEnum};
 use graph_model::Numbers;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use trace_log::openmp::CATEGORIES;
 use trace_log::{DEFAULT_OUTPUT, OUTPUT_VARIABLE};
 
-/// Traces the graphs and GPU dispatches of a HIP or SYCL program, and prints a summary.
+/// Traces the graphs and GPU dispatches of a HIP, SYCL or OpenMP program, and prints a summary.
 /// With rocprofv3's tracing flags, it writes rocprofv3's files
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -37,7 +38,7 @@ pub enum Subcommand {
     Report(Report),
     /// Say what changed between two runs
     Diff(Diff),
-    /// Write a trace in rocprofv3's formats, or for Perfetto
+    /// Write a trace in rocprofv3's formats, for Perfetto, or as Parquet
     #[command(mut_args = take_optional_truth)]
     Convert(Convert),
 }
@@ -66,6 +67,8 @@ pub struct Trace {
     #[arg(long, value_enum, ignore_case = true, default_value_t = LogLevel::Info, value_name = "LEVEL")]
     #[arg(help_heading = "Running")]
     pub log_level: LogLevel,
+    #[command(flatten)]
+    pub ranks: Ranks,
     #[command(flatten)]
     pub needless: Needless,
     /// The program to trace, and its arguments
@@ -103,6 +106,36 @@ pub struct Domains {
     /// ROCTx marks and ranges
     #[arg(long)]
     pub marker_trace: Option<bool>,
+    /// OpenMP's events: all, or those of thread, parallel, task, sync, mutex, target, device, error
+    #[arg(long, num_args = 0.., value_delimiter = ',', default_missing_value = "all", value_name = "CATEGORY", value_parser = parse_category)]
+    pub ompt_trace: Option<Vec<&'static str>>,
+}
+
+/// `false` is the empty category.
+fn parse_category(word: &str) -> Result<&'static str, String> {
+    let word = word.trim().to_lowercase();
+    match &*word {
+        "true" | "yes" | "on" | "y" | "t" | "1" => Ok("all"),
+        "false" | "no" | "off" | "n" | "f" | "0" => Ok(""),
+        _ => CATEGORIES
+            .into_iter()
+            .find(|it| *it == word)
+            .ok_or_else(|| format!("expected {}", CATEGORIES.join(", "))),
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Under MPI")]
+pub struct Ranks {
+    /// Trace only these, as in 0-3,8. The others run untouched
+    #[arg(long, value_name = "LIST")]
+    pub profile_mpi_ranks: Option<Numbers>,
+    /// For a launcher other than Open MPI, MPICH or Slurm: the variable that holds the rank
+    #[arg(long, value_name = "NAME", requires = "mpi_world_size_variable")]
+    pub mpi_world_rank_variable: Option<String>,
+    /// And the one that holds their number
+    #[arg(long, value_name = "NAME", requires = "mpi_world_rank_variable")]
+    pub mpi_world_size_variable: Option<String>,
 }
 
 #[derive(Args)]
@@ -160,6 +193,7 @@ pub enum OutputFormat {
     Json,
     Rocpd,
     Pftrace,
+    Parquet,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]

@@ -1,13 +1,20 @@
 //! Runs the program so that signals and exit status behave as if dagprof were not between.
 
-use libc::{
-    SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, sigset_t,
-};
+use crate::witness::Witness;
+use libc::{SIGCHLD, sigset_t};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{io, mem, ptr};
 
-const FORWARDED: [i32; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
+/// All that one process sends another, except those for job control.
+fn forwarded() -> impl Iterator<Item = i32> {
+    use libc::*;
+    let named = [
+        SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGURG,
+        SIGWINCH, SIGPWR,
+    ];
+    named.into_iter().chain(SIGRTMIN()..=SIGRTMAX())
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot run {program}: {cause}")]
@@ -39,9 +46,14 @@ fn change_mask(how: i32, set: &sigset_t) -> sigset_t {
     before
 }
 
+/// Returns only if that fails.
+pub fn replace_with(command: &mut Command) -> CannotRun {
+    CannotRun { cause: command.exec(), program: command.get_program().to_string_lossy().into() }
+}
+
 pub fn run(command: &mut Command) -> Result<ExitStatus, CannotRun> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let awaited = set_of(FORWARDED.into_iter().chain([SIGCHLD]));
+    let awaited = set_of(forwarded().chain([SIGCHLD]));
     let original_mask = change_mask(libc::SIG_BLOCK, &awaited);
     // SAFETY: ignoring SIGCHLD would discard the program's status, and no handler is replaced.
     // The closure makes only calls that are allowed after a fork.
@@ -55,6 +67,7 @@ pub fn run(command: &mut Command) -> Result<ExitStatus, CannotRun> {
             Ok(())
         });
     }
+    let mut witness = Witness::start();
     let status = command.spawn().and_then(|mut child| {
         loop {
             // SAFETY: the set and the place for the result are valid, and the child has not been
@@ -62,11 +75,10 @@ pub fn run(command: &mut Command) -> Result<ExitStatus, CannotRun> {
             unsafe {
                 let mut info: libc::siginfo_t = mem::zeroed();
                 let signal = libc::sigwaitinfo(&awaited, &mut info);
-                // The terminal sends these two to the program as well.
-                let is_from_keyboard =
-                    info.si_code == libc::SI_KERNEL && matches!(signal, SIGINT | SIGQUIT);
-                if FORWARDED.contains(&signal)
-                    && !is_from_keyboard
+                let is_in_our_group = libc::getpgid(child.id() as i32) == libc::getpgrp();
+                if signal > 0
+                    && signal != SIGCHLD
+                    && !(witness.also_got(signal) && is_in_our_group)
                     && info.si_pid() != child.id() as i32
                 {
                     libc::kill(child.id() as i32, signal);

@@ -8,17 +8,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const HIP: &str = "libdagprof_hip.so";
+const OPENMP: &str = "libdagprof_ompt.so";
 const SYCL: &str = "libxpti_rs.so";
 
 /// The folder that holds them.
 fn folder() -> Result<PathBuf> {
     let program = env::current_exe().context("cannot find dagprof's own path")?;
     let folder = program.parent().unwrap_or(Path::new("/"));
-    for name in [HIP, SYCL] {
+    for name in [HIP, SYCL, OPENMP] {
         let shown = folder.display();
         ensure!(
             folder.join(name).is_file(),
-            "{name} is not beside dagprof in {shown}: `cargo build --release` builds both"
+            "{name} is not beside dagprof in {shown}: `cargo build --release` builds it"
         );
     }
     // Each runtime's list of libraries is split at one of these, and none can be escaped.
@@ -62,8 +63,12 @@ pub fn preload(command: &mut Command, library: &Path) {
     }
 }
 
-pub fn load_into(command: &mut Command) -> Result<()> {
+pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     let folder = folder()?;
+    // Preloaded, it can give way to another tool, and notice a runtime that never asks for one.
+    if with_openmp {
+        preload(command, &folder.join(OPENMP));
+    }
     preload(command, &folder.join(HIP));
     // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
     command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");

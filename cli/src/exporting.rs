@@ -25,6 +25,10 @@ impl Domains {
             (Domain::Copies, self.memory_copy_trace.or(all)),
             (Domain::Allocations, self.memory_allocation_trace.or(all)),
             (Domain::Markers, self.marker_trace.or(all)),
+            (
+                Domain::OpenMp,
+                self.ompt_trace.as_ref().map(|words| words.iter().any(|it| !it.is_empty())).or(all),
+            ),
         ];
         let chosen =
             switches.iter().filter(|(_, switch)| *switch == Some(true)).map(|&(domain, _)| domain);
@@ -50,6 +54,7 @@ impl Output {
             OutputFormat::Json => Format::Json,
             OutputFormat::Rocpd => Format::Rocpd,
             OutputFormat::Pftrace => Format::Perfetto,
+            OutputFormat::Parquet => Format::Parquet,
         };
         let formats = if self.output_format.is_empty() {
             &[OutputFormat::Rocpd][..]
@@ -84,6 +89,8 @@ pub struct Job<'a> {
     pub subfolder: &'a Path,
     /// Whether other ranks write their files at the same time, unknown to this one.
     pub is_one_of_many: bool,
+    /// As rocprofv3 does for OMPT, whatever the formats.
+    pub adds_database: bool,
 }
 
 impl Job<'_> {
@@ -128,7 +135,8 @@ impl Job<'_> {
     fn write_each(&self, trace: &Trace) -> Result<(Report, Vec<PathBuf>)> {
         let pattern =
             self.output.output_directory.as_deref().unwrap_or(self.default_folder.as_os_str());
-        let options = self.output.options(pattern, self.domains.clone());
+        let mut options = self.output.options(pattern, self.domains.clone());
+        options.formats.extend(self.adds_database.then_some(Format::Rocpd));
         let (mut report, mut files, mut taken) =
             (Report::for_trace(trace), Vec::new(), HashSet::new());
         // The plain name goes to the first process of the rank's latest run.
@@ -148,7 +156,7 @@ impl Job<'_> {
                         .context("cannot write the summary")?,
                 );
             }
-            report.processes.push(exported.process);
+            report.processes.push(reading::kept(exported.process, report.processes.len(), trace));
         }
         Ok((report, files))
     }
@@ -171,6 +179,7 @@ pub fn convert(arguments: &Convert) -> Result<()> {
         default_folder,
         subfolder: "".as_ref(),
         is_one_of_many: false,
+        adds_database: false,
     };
     let (report, files) = job.run(&trace)?;
     announce(&files);

@@ -7,11 +7,13 @@ mod exporting;
 mod jobs;
 mod keys;
 mod output;
+mod ranks;
 mod reading;
 mod refusals;
 mod reporting;
 mod statistics;
 mod tracing;
+mod witness;
 
 use anyhow::Result;
 use arguments::{Arguments, Subcommand};

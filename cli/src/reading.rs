@@ -2,13 +2,15 @@
 
 use crate::arguments::Part;
 use anyhow::{Result, ensure};
-use graph_model::{Choice, Trace};
+use graph_model::{Choice, Graph, Process, Trace};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use report::Report;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
+
+const MOST_IN_FULL: usize = 16;
 
 pub fn open(path: &Path, part: &Part) -> Result<Trace> {
     let mut trace = Trace::open(path)?;
@@ -27,9 +29,23 @@ pub fn open(path: &Path, part: &Part) -> Result<Trace> {
     Ok(trace)
 }
 
+/// Of a large job, only the first process keeps all its detail.
+pub fn kept(mut process: Process, index: usize, trace: &Trace) -> Process {
+    if index > 0 && trace.processes.len() > MOST_IN_FULL {
+        process.graphs.iter_mut().for_each(Graph::condense);
+    }
+    process
+}
+
 pub fn read(trace: &Trace) -> Result<Report> {
-    let read_all =
-        || trace.processes.par_iter().map(|logs| logs.read(&mut ())).collect::<Result<_, _>>();
+    let read_all = || {
+        trace
+            .processes
+            .par_iter()
+            .enumerate()
+            .map(|(index, logs)| logs.read(&mut ()).map(|it| kept(it, index, trace)))
+            .collect::<Result<_, _>>()
+    };
     Ok(Report { processes: with_progress(trace, "Reading", read_all)?, ..Report::for_trace(trace) })
 }
 

@@ -15,12 +15,9 @@ const NOT_OFFERED: &[(&str, &str)] = &[
     ("--hsa-*", "traces of ROCr's own calls"),
     ("--hip-compiler-trace", "traces of the calls that HIP's compiler inserts"),
     ("--scratch-memory-trace --kfd-*", "traces of the driver's memory events"),
-    (
-        "--rccl-trace --rocdecode-trace --rocjpeg-trace --kokkos-trace --ompt-trace",
-        "traces of that library",
-    ),
+    ("--rccl-trace --rocdecode-trace --rocjpeg-trace --kokkos-trace", "traces of that library"),
     ("-p --pid --attach*", "attaching to a running process"),
-    ("--profile-mpi-ranks --selected-regions*", "that selection"),
+    ("--selected-regions*", "that selection"),
     (
         "--group-by-queue -A --agent-index --summary-groups --output-config --minimum-output-data --perfetto-backend",
         "that form of output",

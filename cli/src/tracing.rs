@@ -11,6 +11,7 @@ use report::{Detail, TextOptions};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
+use trace_log::openmp::CATEGORIES_VARIABLE;
 use trace_log::{
     DEFAULT_OUTPUT, EXTRAS_VARIABLE, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE, Rank,
 };
@@ -32,21 +33,42 @@ struct Run<'a> {
 
 /// Runs the program once for each set of arguments. The last status that is a failure counts.
 pub fn run(passes: &[arguments::Trace]) -> Result<ExitCode> {
+    let are_traced: Vec<_> =
+        passes.iter().map(|pass| pass.ranks.includes_this_one()).collect::<Result<_>>()?;
+    if let ([only], [false]) = (passes, &are_traced[..]) {
+        let mut command = command_of(only);
+        if only.ranks.mpi_world_rank_variable.is_some() {
+            trace_log::NAMING_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        }
+        return Err(child::replace_with(&mut command).into());
+    }
     let subfolder =
         |number| if passes.len() > 1 { format!("pass_{number}").into() } else { PathBuf::new() };
     let runs: Vec<_> = (1..)
         .zip(passes)
-        .map(|(number, pass)| Run::prepare(pass, subfolder(number)))
+        .zip(are_traced)
+        .map(|((number, pass), is_traced)| {
+            is_traced.then(|| Run::prepare(pass, subfolder(number))).transpose()
+        })
         .collect::<Result<_>>()?;
     let mut outcome = ExitStatus::default();
-    for mut run in runs {
-        let status = run.perform()?;
+    for (run, pass) in runs.into_iter().zip(passes) {
+        let status = match run {
+            Some(mut run) => run.perform()?,
+            None => child::run(&mut command_of(pass))?,
+        };
         outcome = if status.success() { outcome } else { status };
         if status.code().is_none() {
             break;
         }
     }
     Ok(child::end_like(outcome))
+}
+
+fn command_of(arguments: &arguments::Trace) -> Command {
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]);
+    command
 }
 
 impl<'a> Run<'a> {
@@ -71,8 +93,7 @@ impl<'a> Run<'a> {
             .find(|folder| folder != Path::new(""))
             .unwrap_or(DEFAULT_OUTPUT.into());
 
-        let mut command = Command::new(&arguments.command[0]);
-        command.args(&arguments.command[1..]);
+        let command = command_of(arguments);
         let log_folder = folder.join(&subfolder).components().collect();
         let mut run = Self {
             arguments,
@@ -110,7 +131,20 @@ impl<'a> Run<'a> {
                 collectors::preload(command, library);
             }
         }
-        collectors::load_into(command)?;
+        let wants_openmp =
+            arguments.domains.chosen().map(|domains| domains.contains(&Domain::OpenMp));
+        collectors::load_into(command, wants_openmp != Some(false))?;
+        if wants_openmp == Some(true) {
+            let inherited =
+                || env::var("ROCPROF_OMPT_TRACE_OPERATIONS").ok().filter(|it| !it.is_empty());
+            let listed = arguments
+                .domains
+                .ompt_trace
+                .as_ref()
+                .map(|words| words.join(","))
+                .filter(|it| it != "all");
+            command.env(CATEGORIES_VARIABLE, listed.or_else(inherited).unwrap_or("all".into()));
+        }
         command
             .env(OUTPUT_VARIABLE, std::path::absolute(&self.log_folder)?)
             .env(RUN_VARIABLE, self.id.to_string());
@@ -154,17 +188,18 @@ impl<'a> Run<'a> {
         Ok(status)
     }
 
-    /// The folder may also hold earlier runs, and other ranks.
     fn conclude(&self) -> Result<()> {
-        let mut trace = match Trace::open(&self.log_folder) {
+        let trace = match Trace::open_run(&self.log_folder, self.id) {
             Err(graph_model::Error::NoTrace { .. }) => {
                 Trace { processes: Vec::new(), unreadable: Vec::new() }
             }
             trace => trace?,
         };
-        trace.processes.retain(|process| process.origin().run == self.id);
         if trace.processes.is_empty() {
-            say("nothing was traced: the program did not use HIP, ROCr or SYCL");
+            say("nothing was traced: the program did not use HIP, ROCr, SYCL, or OpenMP with OMPT");
+            if self.arguments.domains.chosen().is_none() {
+                say("GCC's libgomp has no OMPT: for such a program, add --preload libomp.so.5");
+            }
             return Ok(());
         }
         let (output, is_talkative) =
@@ -179,6 +214,7 @@ impl<'a> Run<'a> {
             let is_one_of_many =
                 Rank::of_this_process().is_some_and(|rank| rank.job_size != Some(1));
             let job = Job {
+                adds_database: domains.contains(&Domain::OpenMp),
                 output,
                 domains,
                 default_folder: ".".as_ref(),

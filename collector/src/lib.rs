@@ -7,6 +7,7 @@
 //! - No C++ runtime and no vendor library is linked.
 
 mod lane;
+pub mod loaded;
 mod log;
 mod stack;
 mod stderr;

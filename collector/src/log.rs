@@ -88,7 +88,13 @@ impl Log {
 
     /// The id of the calling thread's stack, which is written once.
     pub fn stack(&'static self) -> u32 {
-        self.opened().map_or(0, |open| stack::intern(self, open))
+        self.opened().map_or(0, |open| stack::intern_current(self, open))
+    }
+
+    /// The id of a stack that holds only this return address.
+    #[inline]
+    pub fn site(&'static self, address: usize) -> u32 {
+        self.opened().map_or(0, |open| stack::intern_site(self, open, address))
     }
 
     /// Leaves a sentence for every report to show. Returns whether it is new.

@@ -1,9 +1,10 @@
 //! Call stacks, as offsets into files. Names and lines are looked up later, in another process.
 
 use crate::log::{Log, Open};
-use crate::{c_bytes, lock};
+use crate::{loaded, lock};
 use rustc_hash::FxHashMap;
-use std::ffi::{OsStr, c_char, c_int, c_void};
+use std::cell::Cell;
+use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -12,7 +13,7 @@ use trace_log::record::{Frame, Module, Stack};
 use zerocopy::IntoBytes;
 
 const MAX_FRAMES: usize = 48;
-const RTLD_DL_LINKMAP: c_int = 2;
+const END_OF_STACK: c_int = 5;
 
 #[derive(Default)]
 pub struct Stacks {
@@ -21,30 +22,54 @@ pub struct Stacks {
     paths: FxHashMap<Box<[u8]>, u32>,
 }
 
-/// The public start of the loader's `link_map`.
+unsafe extern "C" {
+    // The C library's `backtrace` first loads these, and so may wait for the loader.
+    fn _Unwind_Backtrace(
+        each: unsafe extern "C" fn(*mut c_void, *mut Frames) -> c_int,
+        frames: *mut Frames,
+    ) -> c_int;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+}
+
 #[repr(C)]
-struct LinkMap {
-    bias: usize,
-    name: *const c_char,
+struct Frames {
+    addresses: [usize; MAX_FRAMES],
+    depth: usize,
 }
 
-/// The load bias and the name of the file around `address`.
-fn file_around(address: usize) -> Option<(usize, Box<[u8]>)> {
-    let mut map: *mut c_void = std::ptr::null_mut();
-    // SAFETY: both results have valid places. The address is on this thread's stack, so its
-    // file, and the loader's entry for it, stay loaded.
-    unsafe {
-        let mut info = std::mem::zeroed();
-        libc::dladdr1(address as *const c_void, &mut info, &mut map, RTLD_DL_LINKMAP);
-        map.cast::<LinkMap>().as_ref().map(|map| (map.bias, c_bytes(map.name).into()))
+pub fn intern_current(log: &'static Log, open: &Open) -> u32 {
+    unsafe extern "C" fn add(context: *mut c_void, frames: *mut Frames) -> c_int {
+        // SAFETY: the unwinder passes its context, and the list below.
+        let (address, frames) = unsafe { (_Unwind_GetIP(context), &mut *frames) };
+        let Some(place) = frames.addresses.get_mut(frames.depth) else { return END_OF_STACK };
+        *place = address;
+        frames.depth += 1;
+        0
     }
+    let mut frames = Frames { addresses: [0; MAX_FRAMES], depth: 0 };
+    // SAFETY: the callback gets the type that it expects.
+    unsafe { _Unwind_Backtrace(add, &mut frames) };
+    intern(log, open, &frames.addresses[..frames.depth])
 }
 
-pub fn intern(log: &'static Log, open: &Open) -> u32 {
-    let mut addresses = [0usize; MAX_FRAMES];
-    // SAFETY: the count is that of the buffer, whose elements are as large as pointers.
-    let depth = unsafe { libc::backtrace(addresses.as_mut_ptr().cast(), MAX_FRAMES as c_int) };
-    let addresses = &addresses[..depth.max(0) as usize];
+/// A stack of one frame. Each thread remembers the last few, and so takes no lock for them.
+#[inline]
+pub fn intern_site(log: &'static Log, open: &Open, address: usize) -> u32 {
+    thread_local! {
+        static KNOWN: [Cell<(usize, *const Open, u32)>; 32] = const { [const { Cell::new((0, std::ptr::null(), 0)) }; 32] };
+    }
+    KNOWN.with(|known| {
+        let slot = &known[(address ^ address >> 5 ^ address >> 10) % known.len()];
+        // A forked child has another log.
+        if (slot.get().0, slot.get().1) != (address, open) {
+            slot.set((address, open, intern(log, open, &[address])));
+        }
+        slot.get().2
+    })
+}
+
+fn intern(log: &'static Log, open: &Open, addresses: &[usize]) -> u32 {
+    let file_around = |address| loaded::around(address).map(|file| (file.bias, file.name));
     if let Some(&id) = lock(&open.stacks).ids.get(addresses) {
         return id;
     }

@@ -18,7 +18,7 @@ const LDS_BLOCK: u32 = 512;
 
 fn columns(domain: Domain) -> String {
     match domain {
-        Domain::Calls | Domain::Markers => "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp".into(),
+        Domain::Calls | Domain::Markers | Domain::OpenMp => "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp".into(),
         Domain::Kernels => format!(
             "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id \
              Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count \
@@ -162,7 +162,7 @@ impl Writer for Csv {
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
         self.add(
-            Domain::Calls,
+            domain_of(call),
             (inert(&call.function), process.origin.pid, call.thread, call.id, times(call.span)),
         )
     }

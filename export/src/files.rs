@@ -51,7 +51,25 @@ impl Files {
     }
 
     pub fn publish(&mut self, draft: NamedTempFile, ending: &str) -> io::Result<()> {
-        let path = self.path(ending);
+        self.persist(draft, self.path(ending))
+    }
+
+    /// Into a subfolder that other processes share, under a name without folders of its own.
+    pub fn publish_in(
+        &mut self,
+        draft: NamedTempFile,
+        subfolder: &str,
+        extension: &str,
+    ) -> io::Result<()> {
+        let folder = self.folder.join(subfolder);
+        fs::create_dir_all(&folder).map_err(naming(&folder))?;
+        self.persist(
+            draft,
+            folder.join(format!("{}.{extension}", self.name.to_string_lossy().replace('/', "-"))),
+        )
+    }
+
+    fn persist(&mut self, draft: NamedTempFile, path: PathBuf) -> io::Result<()> {
         draft.persist(&path).map_err(|failure| naming(&path)(failure.error))?;
         self.written.push(path);
         Ok(())

@@ -1,4 +1,4 @@
-//! Writes the model for other tools: rocprofv3's CSV, JSON and rocpd files, and Perfetto's trace.
+//! Writes the model for other tools: rocprofv3's CSV, JSON and rocpd files, Perfetto's, and Parquet.
 //! `docs/rocprofv3.md` describes them. Every format is written while the logs are read.
 #![forbid(unsafe_code)]
 
@@ -6,6 +6,7 @@ mod agents;
 mod csv;
 mod files;
 mod json;
+mod parquet;
 mod perfetto;
 mod rocpd;
 mod rows;
@@ -25,6 +26,7 @@ pub enum Format {
     Json,
     Rocpd,
     Perfetto,
+    Parquet,
 }
 
 /// A kind of row.
@@ -36,16 +38,18 @@ pub enum Domain {
     Copies,
     Allocations,
     Launches,
+    OpenMp,
 }
 
 impl Domain {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Calls,
         Self::Markers,
         Self::Kernels,
         Self::Copies,
         Self::Allocations,
         Self::Launches,
+        Self::OpenMp,
     ];
 
     /// rocprofv3's names for it: in statistics, as the kind of a row, and in a file's name.
@@ -57,6 +61,7 @@ impl Domain {
             Self::Copies => ["MEMORY_COPY", "MEMORY_COPY", "memory_copy"],
             Self::Allocations => ["MEMORY_ALLOCATION", "MEMORY_ALLOCATION", "memory_allocation"],
             Self::Launches => ["HIP_GRAPH", "HIP_GRAPH", "graph_launch"],
+            Self::OpenMp => ["OMPT", "OMPT", "ompt"],
         }
     }
 
@@ -113,6 +118,7 @@ pub fn export(
             Format::Csv => Box::new(csv::Csv::new(&files, options)?),
             Format::Json => Box::new(json::Json::new(&files, options)?),
             Format::Rocpd => Box::new(rocpd::Rocpd::new(&files, logs.origin(), options)?),
+            Format::Parquet => Box::new(parquet::Parquet::new(&files, logs.origin())?),
             Format::Perfetto => Box::new(perfetto::Perfetto::new(&files, logs.origin())?),
         });
     }

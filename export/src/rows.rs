@@ -39,6 +39,10 @@ pub fn marker_operation(marker: &Marker) -> usize {
     }
 }
 
+pub fn domain_of(call: &Call) -> Domain {
+    if call.kind == CallKind::Hip { Domain::Calls } else { Domain::OpenMp }
+}
+
 impl KernelNames {
     pub(crate) fn of(self, symbol: &str) -> String {
         match self {
@@ -62,7 +66,11 @@ pub struct DispatchRow<'a> {
 
 impl DispatchRow<'_> {
     pub fn domain(&self) -> Domain {
-        if self.dispatch.command.kernel.is_some() { Domain::Kernels } else { Domain::Copies }
+        match self.dispatch.command {
+            Command { is_task: true, .. } => Domain::OpenMp,
+            Command { kernel: Some(_), .. } => Domain::Kernels,
+            _ => Domain::Copies,
+        }
     }
 
     pub fn node_id(&self) -> Option<u32> {
@@ -120,7 +128,10 @@ pub trait Writer {
     ) -> io::Result<()> {
         // rocprofv3's rows are those of hipGraphLaunch calls.
         row.filter(|_| launch.caller.call != 0).map_or(Ok(()), |row| self.launch(process, row))?;
-        dispatches.iter().try_for_each(|row| self.dispatch(process, row))
+        dispatches
+            .iter()
+            .filter(|row| row.domain() != Domain::OpenMp)
+            .try_for_each(|row| self.dispatch(process, row))
     }
 }
 
@@ -170,6 +181,14 @@ impl<'a> Rows<'a> {
             Attribution::Exact(id) => process.graphs[launch?.graph?].nodes.get(id as usize),
             _ => None,
         };
+        if dispatch.command.is_task {
+            let is_wanted = [Domain::OpenMp, Domain::Launches]
+                .iter()
+                .any(|it| self.options.domains.contains(it));
+            let (span, name) =
+                (dispatch.timing.measured().filter(|_| is_wanted)?, node?.name().into());
+            return Some(DispatchRow { dispatch, span, name, is_renamed: false, exec: None, node });
+        }
         let range = node.and_then(|node| node.ranges.last()).or(dispatch.caller.range.as_ref());
         let range =
             range.filter(|_| self.options.rename_kernels && dispatch.command.kernel.is_some());
@@ -234,7 +253,7 @@ impl Sink for Rows<'_> {
     }
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
-        let is_wanted = self.admit(Domain::Calls, &call.function, call.span);
+        let is_wanted = self.admit(domain_of(call), &call.function, call.span);
         self.write(is_wanted, |writer| writer.call(process, call))
     }
 

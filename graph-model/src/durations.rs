@@ -4,6 +4,7 @@
 const EXACT_LIMIT: usize = 1024;
 /// Beyond that, each doubling has 2^7 buckets, so a quantile is off by less than 0.4%.
 const PRECISION_BITS: u32 = 7;
+const COUNT_BITS: u32 = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Durations {
@@ -16,6 +17,8 @@ pub struct Durations {
     /// Counts, from `first_bucket` on.
     buckets: Vec<u64>,
     first_bucket: usize,
+    /// In place of both, once condensed: each bucket in use, above its count.
+    sparse: Box<[u64]>,
 }
 
 fn bucket_of(ns: u64) -> usize {
@@ -36,13 +39,34 @@ impl Durations {
         self.count += 1;
         self.total = self.total.saturating_add(ns);
         self.squares += (ns as f64).powi(2);
-        if self.is_exact() {
+        if self.count <= EXACT_LIMIT as u64 && self.samples.len() as u64 + 1 == self.count {
             return self.samples.push(ns);
         }
-        for sample in std::mem::take(&mut self.samples) {
-            self.count_in_bucket(sample, 1);
-        }
+        self.spread_into_buckets();
         self.count_in_bucket(ns, 1);
+    }
+
+    #[inline]
+    fn spread_into_buckets(&mut self) {
+        if self.buckets.is_empty() {
+            let values = Vec::from_iter(self.values());
+            (self.samples, self.sparse) = Default::default();
+            values.into_iter().for_each(|(ns, count)| self.count_in_bucket(ns, count));
+        }
+    }
+
+    /// Gives up exact quantiles where that saves memory.
+    pub fn condense(&mut self) {
+        let mut counts = std::collections::BTreeMap::new();
+        self.values().for_each(|(ns, count)| *counts.entry(bucket_of(ns)).or_insert(0) += count);
+        if self.is_exact() && counts.len() * 2 >= self.samples.len() {
+            return self.samples.shrink_to_fit();
+        }
+        self.sparse = counts
+            .into_iter()
+            .map(|(bucket, count)| (bucket as u64) << COUNT_BITS | count)
+            .collect();
+        (self.samples, self.buckets) = Default::default();
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -54,14 +78,19 @@ impl Durations {
         self.count += other.count;
         self.total = self.total.saturating_add(other.total);
         self.squares += other.squares;
-        let own = std::mem::take(&mut self.samples).into_iter().map(|ns| (ns, 1));
-        own.chain(other.values()).for_each(|(ns, count)| self.count_in_bucket(ns, count));
+        self.spread_into_buckets();
+        other.values().for_each(|(ns, count)| self.count_in_bucket(ns, count));
     }
 
     /// Each duration or bucket, with how many it stands for.
     fn values(&self) -> impl Iterator<Item = (u64, u64)> {
         let buckets = (self.first_bucket..).zip(&self.buckets).filter(|&(_, &count)| count > 0);
-        let middles = buckets.map(|(it, &count)| (middle_of(it).clamp(self.min, self.max), count));
+        let sparse = self
+            .sparse
+            .iter()
+            .map(|it| ((it >> COUNT_BITS) as usize, it & ((1 << COUNT_BITS) - 1)));
+        let all = buckets.map(|(bucket, &count)| (bucket, count)).chain(sparse);
+        let middles = all.map(|(it, count)| (middle_of(it).clamp(self.min, self.max), count));
         self.samples.iter().map(|&ns| (ns, 1)).chain(middles)
     }
 
@@ -106,7 +135,7 @@ impl Durations {
 
     /// Whether quantiles come from the durations themselves, and not from buckets.
     pub fn is_exact(&self) -> bool {
-        self.count <= EXACT_LIMIT as u64
+        self.samples.len() as u64 == self.count
     }
 
     fn if_any<T>(&self, value: T) -> Option<T> {
@@ -150,11 +179,10 @@ impl Durations {
             return Some(*self.samples.clone().select_nth_unstable(rank as usize - 1).1);
         }
         let mut reached = 0;
-        let index = self.buckets.iter().position(|count| {
+        self.values().find_map(|(ns, count)| {
             reached += count;
-            reached >= rank
-        })?;
-        Some(middle_of(self.first_bucket + index).clamp(self.min, self.max))
+            (reached >= rank).then_some(ns)
+        })
     }
 }
 
@@ -186,6 +214,23 @@ mod tests {
                 (durations.min(), durations.max()),
                 (Some(samples[0]), Some(samples[count - 1]))
             );
+        }
+    }
+
+    #[test]
+    fn condensed_ones_merge_to_nearly_the_same_quantiles() {
+        let (mut random, mut whole, mut merged) =
+            (fastrand::Rng::with_seed(2), Durations::default(), Durations::default());
+        for count in [3, 500, 2000, 1] {
+            let mut part = Durations::default();
+            (0..count).for_each(|_| part.add(random.u64(9_000..11_000)));
+            whole.absorb(&part);
+            part.condense();
+            assert_eq!(part.is_exact(), count < 10);
+            merged.absorb(&part);
+            merged.condense();
+            assert_eq!((merged.count(), merged.total()), (whole.count(), whole.total()));
+            assert!(merged.median().unwrap().abs_diff(whole.median().unwrap()) <= 40);
         }
     }
 

@@ -1,6 +1,6 @@
 //! What passes through a [`Sink`]. Times are nanoseconds on the host's boot clock.
 
-use crate::{Process, Source, Text};
+use crate::{Process, Runtime, Source, Text};
 use std::io;
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ pub struct Caller {
     pub stream: u32,
     /// The innermost range that was open on the thread.
     pub range: Option<Text>,
-    /// The SYCL submission that the thread was carrying out.
+    /// The SYCL submission or OpenMP target operation that the thread was carrying out.
     pub submission: Option<Arc<Label>>,
 }
 
@@ -108,7 +108,9 @@ pub struct Command {
     pub block: [u32; 3],
     pub group_segment_size: u32,
     pub private_segment_size: u32,
-    /// The hardware queue; 0 on a DMA engine.
+    /// Whether it is a stretch of an OpenMP task on the host.
+    pub is_task: bool,
+    /// The hardware queue, or a task's thread, counted from 1; 0 on a DMA engine.
     pub queue: u32,
     /// The agent that ran a kernel; a copy's destination.
     pub agent: u16,
@@ -132,6 +134,7 @@ pub struct Dispatch {
 /// What the user called a piece of work, and where they wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Label {
+    pub runtime: Runtime,
     pub symbol: Text,
     pub source: Option<Source>,
 }
@@ -166,6 +169,14 @@ pub struct Call {
     pub function: Text,
     pub span: Span,
     pub status: i32,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    Hip,
+    OpenMpRange,
+    OpenMpInstant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

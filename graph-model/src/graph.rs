@@ -5,7 +5,7 @@ use crate::{
     Durations, Frame, History, LaunchTimes, Parameters, Rebuild, Source, Span, Text, Unfinished,
     names,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use trace_log::record::Kind;
 
@@ -14,6 +14,7 @@ use trace_log::record::Kind;
 pub enum Runtime {
     Hip,
     Sycl,
+    OpenMp,
 }
 
 impl Runtime {
@@ -21,6 +22,7 @@ impl Runtime {
         match self {
             Self::Hip => "hip",
             Self::Sycl => "sycl",
+            Self::OpenMp => "openmp",
         }
     }
 
@@ -28,12 +30,13 @@ impl Runtime {
         match self {
             Self::Hip => "HIP",
             Self::Sycl => "SYCL",
+            Self::OpenMp => "OpenMP",
         }
     }
 
     /// What runs one dispatch after another.
     pub fn lane(self) -> &'static str {
-        "hardware queue"
+        if self == Self::OpenMp { "thread" } else { "hardware queue" }
     }
 }
 
@@ -49,6 +52,7 @@ pub enum NodeKind {
     ChildGraph,
     Allocate,
     Free,
+    Task,
     #[default]
     Other,
 }
@@ -82,6 +86,7 @@ impl NodeKind {
             Self::ChildGraph => "child_graph",
             Self::Allocate => "allocate",
             Self::Free => "free",
+            Self::Task => "task",
             Self::Other => "other",
         }
     }
@@ -123,8 +128,11 @@ impl Node {
         std::iter::once(self.name()).chain(later).collect::<Vec<_>>().join(", then ")
     }
 
+    /// A task has no name but its place.
     pub fn name(&self) -> String {
-        if self.symbol.is_empty() {
+        if let Some(source) = self.source.as_ref().filter(|_| self.kind == NodeKind::Task) {
+            format!("{} at line {}", self.symbol, source.line)
+        } else if self.symbol.is_empty() {
             self.kind.name().replace('_', " ")
         } else {
             names::short(&self.symbol)
@@ -176,7 +184,7 @@ pub struct Graph {
     pub runtime: Runtime,
     pub nodes: Vec<Node>,
     pub edges: Vec<(u32, u32)>,
-    /// For SYCL, where it was finalized.
+    /// For SYCL, where it was finalized. For OpenMP, its region.
     pub source: Option<Source>,
     /// Whether host tasks split it into parts, each with an exec and launches of its own.
     pub is_split: bool,
@@ -206,6 +214,8 @@ pub struct Graph {
     /// The earliest launches that were not seen to end, and how many there are in all.
     pub unfinished: Vec<Unfinished>,
     pub unfinished_launches: u64,
+    /// Sentences about what it lacks.
+    pub caveats: BTreeSet<&'static str>,
     pub history: History,
     pub rebuild: Option<Rebuild>,
     /// If not, no launch of it was counted.
@@ -248,6 +258,7 @@ impl Graph {
             queue_waits: BTreeMap::new(),
             unfinished: Vec::new(),
             unfinished_launches: 0,
+            caveats: BTreeSet::new(),
             history: History::default(),
             rebuild: None,
             is_selected: true,

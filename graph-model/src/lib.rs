@@ -22,6 +22,7 @@ mod hip;
 mod matching;
 pub mod names;
 mod numbers;
+mod openmp;
 mod order;
 mod process;
 mod reader;

@@ -1,6 +1,6 @@
 //! One traced process: what it ran on, its graphs, and how whole its trace is.
 
-use crate::{Counts, Durations, Graph, Label, Origin, Runtime, Span, Text, WriterState};
+use crate::{Counts, Durations, Graph, Label, Origin, Span, Text, WriterState};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -81,7 +81,7 @@ pub struct Process {
     pub code_objects: BTreeMap<u32, CodeObject>,
     pub kernels: BTreeMap<u32, Kernel>,
     pub graphs: Vec<Graph>,
-    pub plain_work: BTreeMap<(Runtime, Arc<Label>), PlainWork>,
+    pub plain_work: BTreeMap<Arc<Label>, PlainWork>,
     /// Of launches whose exec is not known.
     pub graphless: Counts,
     /// The Unified Runtime's calls for building or enqueuing work that returned an error, by name.

@@ -3,7 +3,8 @@
 use crate::source::{Module, Symbolizer};
 use crate::streams::StreamEnds;
 use crate::{
-    Error, Frame, Host, Losses, Process, Selection, Sink, Span, Text, WriterState, hip, sycl,
+    Error, Frame, Host, Losses, Process, Selection, Sink, Source, Span, Text, WriterState, hip,
+    openmp, sycl,
 };
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -25,7 +26,8 @@ pub struct Shared<'a> {
 
 enum Stack {
     Logged(Vec<record::Frame>),
-    Resolved(Arc<[Frame]>),
+    /// The frames that have a line, and the innermost file.
+    Resolved(Arc<[Frame]>, Option<Text>),
 }
 
 /// The elements in a record's tail.
@@ -39,18 +41,35 @@ impl Shared<'_> {
     }
 
     pub fn stack(&mut self, log: usize, id: u32) -> Arc<[Frame]> {
-        let frames: Arc<[Frame]> = match self.stacks.get(&(log, id)) {
+        let mut frames = match self.stacks.get(&(log, id)) {
             None => return Arc::default(),
-            Some(Stack::Resolved(frames)) => return frames.clone(),
+            Some(Stack::Resolved(frames, _)) => return frames.clone(),
             Some(Stack::Logged(frames)) => {
                 let located = frames.iter().filter_map(|frame| {
                     Some((self.texts.get(&(log, frame.path))?.clone(), frame.offset))
                 });
-                self.symbolizer.user_frames(located).into()
+                self.symbolizer.user_frames(located)
             }
         };
-        self.stacks.insert((log, id), Stack::Resolved(frames.clone()));
+        let file = frames.first().map(|frame| frame.source.file.clone());
+        frames.retain(|frame| frame.source.line > 0);
+        let frames: Arc<[Frame]> = frames.into();
+        self.stacks.insert((log, id), Stack::Resolved(frames.clone(), file));
         frames
+    }
+
+    pub fn file(&mut self, log: usize, stack: u32) -> Option<Text> {
+        self.stack(log, stack);
+        if let Stack::Resolved(_, file) = self.stacks.get(&(log, stack))? {
+            file.clone()
+        } else {
+            None
+        }
+    }
+
+    /// The innermost line of the user's.
+    pub fn source(&mut self, log: usize, stack: u32) -> Option<Source> {
+        Some(self.stack(log, stack).first()?.source.clone())
     }
 
     pub fn next_dispatch_id(&mut self) -> u64 {
@@ -69,6 +88,7 @@ pub struct Reader<'a> {
     shared: Shared<'a>,
     hip: hip::Reader,
     sycl: sycl::Reader,
+    openmp: openmp::Reader,
 }
 
 impl<'a> Reader<'a> {
@@ -96,7 +116,7 @@ impl<'a> Reader<'a> {
             notices: Vec::new(),
             changed_files: Vec::new(),
         };
-        let (texts, stacks, symbolizer, stream_ends, hip, sycl) = Default::default();
+        let (texts, stacks, symbolizer, stream_ends, hip, sycl, openmp) = Default::default();
         Self {
             logs,
             shared: Shared {
@@ -111,6 +131,7 @@ impl<'a> Reader<'a> {
             },
             hip,
             sycl,
+            openmp,
         }
     }
 
@@ -121,6 +142,7 @@ impl<'a> Reader<'a> {
             self.play(&entry)?;
         }
         self.hip.finish(&mut self.shared)?;
+        self.openmp.finish(&mut self.shared)?;
         for (index, graph) in self.shared.process.graphs.iter_mut().enumerate() {
             (graph.parts, graph.is_selected) =
                 (vec![index], self.shared.selection.has_graph(index));
@@ -172,6 +194,7 @@ impl<'a> Reader<'a> {
             | Record::SyclEdge(_)
             | Record::UrFailed(_)
             | Record::BufferLaunched(_) => self.sycl.play(shared, &mut self.hip, entry)?,
+            Record::OmpEvent(event) => self.openmp.play(shared, &mut self.hip, entry, event)?,
             _ => self.hip.play(shared, entry)?,
         }
         Ok(())

@@ -18,6 +18,7 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "libur_",
     "libxpti",
     "libomp",
+    "libiomp",
     "libpython",
     "python",
     "_ctypes",
@@ -57,7 +58,7 @@ impl Symbolizer {
         self.modules.insert(path, module);
     }
 
-    /// The frames in the user's code that have a line, innermost first.
+    /// The frames in the user's code, innermost first. Code that the compiler made up has line 0.
     pub fn user_frames(&mut self, stack: impl Iterator<Item = (Text, u64)>) -> Vec<Frame> {
         stack
             .flat_map(|(path, offset)| self.frames_at(path, offset).unwrap_or_default())
@@ -90,10 +91,7 @@ impl Symbolizer {
             let function =
                 frame.function.and_then(|name| Some(crate::names::short(&name.raw_name().ok()?)));
             let location = frame.location?;
-            let source = Source {
-                file: location.file?.into(),
-                line: location.line.filter(|&line| line > 0)?,
-            };
+            let source = Source { file: location.file?.into(), line: location.line.unwrap_or(0) };
             // The compiler's stub for `<<<>>>` has the line of the kernel, not of its launch.
             let is_stub = function.as_ref().is_some_and(|name| name.contains("__device_stub__"));
             let is_header = RUNTIME_HEADERS.iter().any(|header| source.file.contains(header));

@@ -45,6 +45,15 @@ pub struct ProcessLogs {
 impl Trace {
     /// `path` is a folder of logs, or one log.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_named(path, "")
+    }
+
+    /// The logs of one run of `dagprof`. Those of other ranks in the folder are not even opened.
+    pub fn open_run(folder: &Path, run: u64) -> Result<Self, Error> {
+        Self::open_named(folder, &format!("-{run}."))
+    }
+
+    fn open_named(path: &Path, part: &str) -> Result<Self, Error> {
         let mut paths = Vec::new();
         if path.is_file() {
             paths.push(path.into());
@@ -52,6 +61,7 @@ impl Trace {
             find_logs(path, MAX_DEPTH, &mut paths)
                 .map_err(|cause| Error::Folder { folder: path.into(), cause })?;
         }
+        paths.retain(|path: &PathBuf| path.to_string_lossy().contains(part));
         paths.sort();
         let (mut processes, mut unreadable) = (BTreeMap::<_, Vec<LogReader>>::new(), Vec::new());
         for log in paths.iter().map(|path| LogReader::open(path)) {

@@ -49,7 +49,7 @@ pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
         ("Ranks", late_rank(summary)),
         ("Time", heaviest_nodes(graph)),
         ("Path", critical_path(graph)),
-        ("Queues", queue_waits(graph, detail.at_most(2).min(8))),
+        ("Queues", queue_waits(graph, detail.at_most(2).min(4))),
         ("Slow", slow_launches(summary, detail.at_most(2))),
         ("Changes", changes::sentences(&summary.members[0], detail.at_most(3).min(12))),
         ("Unknown", unknowns(graph, detail)),
@@ -194,5 +194,8 @@ fn unknowns(graph: &Graph, detail: Detail) -> Vec<String> {
             .map(|share| format!("{} of the time has no node.", percent(share))),
         (!gaps.is_empty()).then(|| format!("The runtime does not reveal: {}.", gaps.join("; "))),
     ];
-    equal.chain(others.into_iter().flatten()).collect()
+    equal
+        .chain(others.into_iter().flatten())
+        .chain(graph.caveats.iter().map(ToString::to_string))
+        .collect()
 }

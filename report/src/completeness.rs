@@ -117,8 +117,7 @@ fn flaws_of(process: &Process) -> Vec<String> {
         )),
     };
     let unfinished = process.plain_work.iter().filter(|(_, work)| work.unfinished > 0);
-    let unfinished =
-        list(unfinished.map(|((_, label), _)| shortened(&names::short(&label.symbol))), 4);
+    let unfinished = list(unfinished.map(|(label, _)| shortened(&names::short(&label.symbol))), 4);
     let counts = [
         (
             process.graphs.iter().map(|graph| graph.unreturned_launches).sum(),

@@ -71,9 +71,9 @@ pub fn source(source: Option<&Source>) -> Option<Value> {
 
 fn process(process: &Process) -> Value {
     let (origin, losses) = (&process.origin, process.losses);
-    let plain_work = process.plain_work.iter().map(|((runtime, label), work)| {
+    let plain_work = process.plain_work.iter().map(|(label, work)| {
         json!({
-            "runtime": runtime.name(),
+            "runtime": label.runtime.name(),
             "name": names::short(&label.symbol),
             "full_name": names::demangled(&label.symbol),
             "source": source(label.source.as_ref()),
@@ -127,6 +127,7 @@ pub fn graph(numbered @ Numbered { number, first, process, graph }: Numbered) ->
         "runtime": graph.runtime.name(),
         "source": source(graph.source.as_ref()),
         "unrevealed": graph.unrevealed(),
+        "caveats": graph.caveats,
         "execs": graph.execs,
         "changed_from": graph.variant_of.map(|index| first + index),
         "launches": graph.launches,

@@ -154,7 +154,7 @@ pub fn write_plain_work(
             (work.times.total(), work.count)
         });
     shown.sort_by_key(|(_, work)| Reverse(work.times.total()));
-    for ((_, label), work) in shown {
+    for (label, work) in shown {
         let ([total, median, p99], name) =
             (times(&work.times, true), shortened(&names::short(&label.symbol)));
         table.add([name, place(label.source.as_ref()), work.count.to_string(), total, median, p99]);

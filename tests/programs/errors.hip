@@ -9,7 +9,7 @@ static void show(const char *call, hipError_t result) {
 }
 
 int main() {
-  int *sum = new_sum();
+  int *sum = new_sum(), *other = new_sum();
   const Tagged kernel(sum, 5);
   hipStream_t stream, side = new_stream();
   hipGraph_t graph = nullptr, single = new_graph();
@@ -25,7 +25,8 @@ int main() {
   SHOW(hipGraphAddKernelNode(&failed, single, nullptr, 0, nullptr));
 
   SHOW(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  SHOW(hipMemsetAsync(sum, 0, sizeof *sum, stream));
+  // Not the sum: with AMD_DIRECT_DISPATCH=0, the kernel may overtake the memset.
+  SHOW(hipMemsetAsync(other, 0, sizeof *other, stream));
   tagged<<<1, 64, 0, stream>>>(sum, 2);
   SHOW(hipGetLastError());
   SHOW(hipStreamEndCapture(stream, &graph));

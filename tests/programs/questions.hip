@@ -164,14 +164,17 @@ static void dies_waiting(hipGraph_t) {
 }
 
 // 200 nodes of 3 kernels from one line. `slower` takes 20% more, and a node goes before `insert`.
+// With `on_rank`, only that rank has the slower node.
 static void long_chain(hipGraph_t graph) {
   const Kernel kernels[] = {load, solve, solve, store};
+  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+  const bool is_spared = rank && option(arguments, "on_rank", rank) != rank;
+  const int slower = is_spared ? -1 : number(arguments, "slower", -1);
   Nodes chain;
   for (int id = 0; id < number(arguments, "nodes", 200); id++) {
     if (id == number(arguments, "insert", -1)) append(graph, chain, {solve, 7777});
     const int ns = 5000 + 500 * (id % 7);
-    append(graph, chain,
-           {kernels[id % 4], id == number(arguments, "slower", -1) ? ns * 6 / 5 : ns});
+    append(graph, chain, {kernels[id % 4], id == slower ? ns * 6 / 5 : ns});
   }
   launch(instantiate(graph), 30, false);
 }

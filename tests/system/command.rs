@@ -69,6 +69,7 @@ fn it_works_from_a_folder_with_a_space() {
     assert_refused(trace(), "libdagprof_hip.so is not beside dagprof");
     copy("libdagprof_hip.so");
     copy("libxpti_rs.so");
+    copy("libdagprof_ompt.so");
     let summary = trace().succeeded().stderr;
     assert_has(&summary, "saw 500 of 500");
     assert_has(&summary, "dagprof report 'my trace'");

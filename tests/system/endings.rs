@@ -69,7 +69,7 @@ fn a_collector_that_cannot_write_says_so_once_and_lets_the_program_run() {
 #[test]
 fn collectors_do_nothing_in_an_unrelated_program() {
     let lab = Lab::new()
-        .with("LD_PRELOAD=libdagprof_hip.so:libxpti_rs.so XPTI_SUBSCRIBERS=libxpti_rs.so");
+        .with("LD_PRELOAD=libdagprof_hip.so:libxpti_rs.so:libdagprof_ompt.so XPTI_SUBSCRIBERS=libxpti_rs.so");
     let run = Finished::of(
         lab.command("sh")
             .args(["-c", "echo out; ls /proc/self/task /proc/self/fd | wc -l; exit 3"]),
@@ -88,7 +88,7 @@ fn collectors_do_nothing_in_an_unrelated_program() {
 
 #[test]
 fn collectors_link_no_runtime() {
-    for collector in ["libdagprof_hip.so", "libxpti_rs.so"] {
+    for collector in ["libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"] {
         let needed = Finished::of(Command::new("ldd").arg(built(collector))).succeeded().stdout;
         let is_basic = |line: &str| {
             ["linux-vdso", "libgcc_s", "libc.so", "ld-linux", "libdl", "libpthread", "libm.so"]

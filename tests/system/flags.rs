@@ -69,7 +69,7 @@ fn keys_name_the_folder_and_the_files() {
         Lab::new().with("OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=4 SLURM_PROCID=0 TRIAL=seven");
     trace(
         &lab,
-        "--sys-trace --hip-trace false --memory-allocation-trace=0 -d out/rank.%rank% -o %tag%-%size%-%env{TRIAL}% -f CSV,json",
+        "--sys-trace --hip-trace false --ompt-trace false --memory-allocation-trace=0 -d out/rank.%rank% -o %tag%-%size%-%env{TRIAL}% -f CSV,json",
     );
     let endings = [
         "agent_info.csv",
@@ -176,8 +176,9 @@ fn preloads_come_first_and_the_log_level_sets_what_is_said() {
     assert_eq!(
         run.stdout,
         format!(
-            "libsim_gpu.so:{}:libm.so.6:{}\n",
+            "libsim_gpu.so:{}:libm.so.6:{}:{}\n",
             own.display(),
+            built("libdagprof_ompt.so").display(),
             built("libdagprof_hip.so").display()
         )
     );

@@ -36,7 +36,7 @@ pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
     slot.get_or_init(make).clone()
 }
 
-/// The compiled form of a `.hip` or a SYCL `.cpp` file.
+/// The compiled form of a `.hip`, a SYCL `.cpp` or an OpenMP `.cc` file.
 pub fn program(file: &str) -> PathBuf {
     let hip = |name, extra: &[&str]| compile::hip(&source(file), name, "gfx90a", extra).unwrap();
     made_once(file, || match file.rsplit_once('.').unwrap() {
@@ -45,6 +45,7 @@ pub fn program(file: &str) -> PathBuf {
         }
         (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
         ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
+        (name, "cc") => compile::openmp(&source(file), name, false, &[]).unwrap(),
         (name, "hip") => hip(name, &[]),
         _ => sycl_program(file, SyclBuild::Current),
     })

@@ -19,6 +19,7 @@
 
 mod layout;
 mod merge;
+pub mod openmp;
 mod origin;
 mod rank;
 mod reader;
@@ -28,7 +29,7 @@ mod writer;
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
 pub use merge::{Entry, Merge};
 pub use origin::{Origin, RUN_VARIABLE};
-pub use rank::Rank;
+pub use rank::{NAMING_VARIABLES, Rank};
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
 pub use writer::{Lane, LogWriter};

@@ -165,6 +165,9 @@ plain_data! {
     Frame { path: u32, offset: u64 }
 
     Edge { from: u32, to: u32 }
+
+    /// One item of a `depend` clause. `kind` is OMPT's.
+    Dependence { address: u64, kind: u32 }
 }
 
 records! {
@@ -268,4 +271,9 @@ records! {
     72 SyclEdge { time: u64, from: u64, to: u64 }
     /// A call that builds or enqueues work returned an error.
     73 UrFailed { time: u64, function: u32, status: i32 }
+
+    /// An OMPT callback. `id` is its region or task. `other` is a new task's parent, or the task
+    /// that is scheduled next. `site` is a stack, and `kind` OMPT's kind, flags or status.
+    /// Tail: a task's `Dependence`s.
+    96 OmpEvent { time: u64, id: u64, other: u64, site: u32, kind: u32, operation: u8, marks: u8 }
 }

@@ -95,8 +95,8 @@ impl LogWriter {
     pub fn create(folder: &Path, origin: &Origin) -> io::Result<Self> {
         check_size_limit(PAGE as u64)?;
         fs::create_dir_all(folder)?;
-        let Origin { host, pid, started_unix_ns, collector, .. } = origin;
-        let name = format!("{}-{pid}-{started_unix_ns}.{collector}", host.replace('/', "_"));
+        let Origin { host, pid, started_unix_ns, run, collector, .. } = origin;
+        let name = format!("{}-{pid}-{started_unix_ns}-{run}.{collector}", host.replace('/', "_"));
         let path = std::path::absolute(folder)?.join(format!("{name}.{EXTENSION}"));
         // Readers look only at the final name, so they never meet half a header.
         let unfinished = path.with_extension("new");

@@ -1,6 +1,6 @@
 //! Compiles HIP and SYCL programs with the pinned toolchains.
 
-use crate::packages::{CLANG, GOOGLETEST, HIP, HIP_HEADERS, Package};
+use crate::packages::{CLANG, GOOGLETEST, HIP, HIP_HEADERS, OPENMP_FOLDER, Package};
 use crate::{run, workspace};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -49,6 +49,25 @@ pub fn sycl(dpcpp: &Package, source: &Path, name: &str, extra: &[OsString]) -> R
     icpx.arg(flag("-I", workspace::root().join("sim-gpu/include"))).arg(source).args(extra);
     icpx.args(["-pthread", "-ldl"]).arg(flag("-Wl,-rpath,", dpcpp.path("lib")));
     compile(icpx, name)
+}
+
+/// Compiles `source` with LLVM's OpenMP, into `target/programs/{name}`.
+pub fn openmp(source: &Path, name: &str, for_gpu: bool, extra: &[&str]) -> Result<PathBuf> {
+    let mut clang = Command::new(format!("{OPENMP_FOLDER}/bin/clang++"));
+    // Below -O3, the linker crashes on code for the GPU.
+    clang
+        .args(["-fopenmp", "-std=c++17", "-O3", "-g", "-Wall", "-Werror", "-rdynamic"])
+        .arg(source)
+        .args(extra);
+    clang
+        .arg(flag("-I", workspace::root().join("sim-gpu/include")))
+        .arg(format!("-Wl,-rpath,{OPENMP_FOLDER}/lib"));
+    if for_gpu {
+        clang
+            .arg("--offload-arch=gfx90a")
+            .arg(flag("--rocm-device-lib-path=", HIP.path("lib/amdgcn/bitcode")));
+    }
+    compile(clang, name)
 }
 
 /// What a SYCL program needs to run on the simulated GPU.

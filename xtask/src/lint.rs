@@ -4,7 +4,7 @@ use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xtask::packages::{CLANG, DPCPP, LINTERS, with_node};
+use xtask::packages::{CLANG, DPCPP, LINTERS, OPENMP_FOLDER, with_node};
 use xtask::{compile, workspace};
 
 pub fn run() -> Result<()> {
@@ -48,12 +48,19 @@ pub fn run() -> Result<()> {
             .arg(workspace::root().join("report/page")),
     )?;
 
-    let (hip, sycl) = (sources("hip")?, sources("cpp")?);
+    let (hip, sycl, openmp) = (sources("hip")?, sources("cpp")?, sources("cc")?);
     xtask::run(
         tool(CLANG.path("bin/clang-format"))
             .args(["--dry-run", "--Werror"])
-            .args([&hip[..], &sycl, &sources("h")?].concat()),
+            .args([&hip[..], &sycl, &openmp, &sources("h")?].concat()),
     )?;
+    xtask::run(tool(CLANG.path("bin/clang-tidy")).arg("--quiet").args(openmp).args([
+        "--",
+        "-std=c++17",
+        "-fopenmp",
+        "-Isim-gpu/include",
+        &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
+    ]))?;
     xtask::run(
         tool(CLANG.path("bin/clang-tidy"))
             .arg("--quiet")

@@ -1,5 +1,4 @@
 //! `cargo xtask`: the demo, the tests and the simulator.
-#![forbid(unsafe_code)]
 
 mod bench;
 mod demo;

@@ -16,7 +16,7 @@ pub struct Package {
 enum Source {
     CondaForge(&'static [&'static str]),
     Npm(&'static str),
-    /// A program that is looked for on `PATH`, and else installed as this package of the system's.
+    /// A file that is looked for, by its path or on `PATH`, and else installed with these packages.
     Debian {
         program: &'static str,
         package: &'static str,
@@ -147,9 +147,53 @@ pub const GRAPHVIZ: Package = Package {
     source: Source::Debian { program: "dot", package: "graphviz" },
 };
 
+pub const OPENMP_FOLDER: &str = "/usr/lib/llvm-19";
+/// conda-forge's OpenMP has no plugin for AMD GPUs.
+pub const OPENMP: Package = Package {
+    folder: "openmp",
+    about: "Clang 19 with LLVM's OpenMP and its AMD plugin, into the system (1 GB)",
+    source: Source::Debian {
+        program: "/usr/lib/llvm-19/lib/libomptarget-amdgpu-gfx90a.bc",
+        package: "clang-19 lld-19 clang-tools-19 libomp-19-dev",
+    },
+};
+pub const OPEN_MPI: Package = Package {
+    folder: "openmpi",
+    about: "Open MPI, into the system (50 MB)",
+    source: Source::Debian { program: "mpirun.openmpi", package: "openmpi-bin" },
+};
+pub const MPICH: Package = Package {
+    folder: "mpich",
+    about: "MPICH's launcher (0.2 GB)",
+    source: Source::CondaForge(&["mpich=5.0.2"]),
+};
+pub const QUERY_ENGINES: Package = Package {
+    folder: "query-engines",
+    about: "DuckDB and Dask (1 GB)",
+    source: Source::CondaForge(&[
+        "python=3.12",
+        "python-duckdb=1.5.1",
+        "distributed=2026.8.0",
+        "pandas",
+        "pyarrow",
+    ]),
+};
+
 /// What the tests need besides the runtimes.
-pub const TEST_TOOLS: &[&Package] =
-    &[&HIP_6_1, &OLDER_DPCPP, &GOOGLETEST, &NODE, &PERFETTO_UI, &PLAYWRIGHT, &CHROMIUM, &GRAPHVIZ];
+pub const TEST_TOOLS: &[&Package] = &[
+    &HIP_6_1,
+    &OLDER_DPCPP,
+    &GOOGLETEST,
+    &NODE,
+    &PERFETTO_UI,
+    &PLAYWRIGHT,
+    &CHROMIUM,
+    &GRAPHVIZ,
+    &OPENMP,
+    &OPEN_MPI,
+    &MPICH,
+    &QUERY_ENGINES,
+];
 
 /// What compiling and running a HIP and a SYCL program takes. Clang comes first: it brings pip.
 pub const RUNTIMES: &[&Package] = &[&CLANG, &HIP, &HIP_HEADERS, &DPCPP];
@@ -205,9 +249,7 @@ impl Package {
                 .stdout(std::io::stderr()))?,
             Source::Debian { program, package } => {
                 return install_into_system(package).with_context(|| {
-                    format!(
-                        "put {program} on PATH, for instance with `sudo apt-get install {package}`"
-                    )
+                    format!("provide {program}, for instance with `sudo apt-get install {package}`")
                 });
             }
             Source::Wheel { requirement, python, sha256, folder } => unpack_wheel(
@@ -260,9 +302,9 @@ pub fn with_node(script: PathBuf) -> Result<Command> {
 
 /// Succeeds only for root: it never asks for a password.
 fn install_into_system(package: &str) -> Result<()> {
-    for words in [&["update"][..], &["install", "--yes", "--no-install-recommends", package]] {
+    for words in ["update".into(), format!("install --yes --no-install-recommends {package}")] {
         run(Command::new("apt-get")
-            .args(words)
+            .args(words.split(' '))
             .env("DEBIAN_FRONTEND", "noninteractive")
             .stdout(std::io::stderr()))?;
     }

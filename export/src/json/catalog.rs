@@ -35,6 +35,7 @@ pub fn strings(functions: &[&str], new_names: &[&str]) -> Value {
             &["KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_ENQUEUE", "KERNEL_DISPATCH_COMPLETE"]
         }
         Domain::Copies => &COPY_DIRECTIONS,
+        Domain::OpenMp => &[],
         Domain::Allocations => &ALLOCATION_OPERATIONS,
         Domain::Launches => &[
             "HIP_GRAPH_OPERATION_NONE",

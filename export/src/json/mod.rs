@@ -36,6 +36,7 @@ fn layout(domain: Domain) -> (&'static str, u32) {
         Domain::Copies => ("memory_copy", 104),
         Domain::Allocations => ("memory_allocation", 88),
         Domain::Launches => ("hip_graph", 96),
+        Domain::OpenMp => ("ompt", 64),
     }
 }
 
@@ -102,6 +103,7 @@ impl<'a> Json<'a> {
     pub fn new(files: &Files, options: &'a Options) -> io::Result<Self> {
         let records = Domain::ALL
             .into_iter()
+            .filter(|&domain| domain != Domain::OpenMp)
             .map(|domain| Ok((domain, Spool::new(files)?)))
             .collect::<io::Result<_>>()?;
         let (functions, new_names) = Default::default();
@@ -208,6 +210,10 @@ impl Writer for Json<'_> {
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
+        // As upstream's, this file has no OMPT rows.
+        if domain_of(call) == Domain::OpenMp {
+            return Ok(());
+        }
         let operation = self.functions.of(&call.function);
         self.add(
             Head {

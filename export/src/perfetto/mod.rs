@@ -8,7 +8,8 @@ use crate::files::Files;
 use crate::rows::*;
 use crate::{Domain, Statistics};
 use graph_model::{
-    Allocation, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
+    Allocation, Attribution, Call, CallKind, Graph, Launch, Marker, MarkerKind, Origin, Process,
+    Span,
 };
 use protocol::Event;
 use rustc_hash::FxHashMap;
@@ -61,6 +62,13 @@ fn exact_node(row: &DispatchRow) -> Option<usize> {
 
 fn describe(process: &Process, row: &DispatchRow) -> Event {
     let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
+    if command.is_task {
+        let event =
+            Event::new(row.domain().kind(), &row.name).number("thread", Some(command.queue));
+        return event
+            .number("node", exact_node(row).map(|node| node as u64))
+            .text("source", row.source());
+    }
     let sizes = |[x, y, z]: [u32; 3]| command.kernel.map(|_| format!("{x} x {y} x {z}"));
     Event::new(row.domain().kind(), &row.name)
         .number("queue", command.kernel.map(|_| command.queue))
@@ -185,8 +193,21 @@ impl Writer for Perfetto {
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        let event = Event::new(Domain::Calls.kind(), &call.function)
+        let event = Event::new(domain_of(call).kind(), &call.function)
             .number("correlation_id", Some(call.id));
+        match call.kind {
+            CallKind::OpenMpInstant => {
+                return self.tracks.instant(
+                    Lane::OpenMp { thread: call.thread },
+                    call.span.start,
+                    event,
+                );
+            }
+            CallKind::OpenMpRange => {
+                return self.tracks.slice(Lane::OpenMp { thread: call.thread }, call.span, event);
+            }
+            CallKind::Hip => {}
+        }
         self.tracks.slice(
             Lane::Calls { thread: call.thread },
             call.span,

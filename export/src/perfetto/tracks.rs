@@ -21,6 +21,9 @@ pub enum Lane {
     LaunchCalls {
         thread: u32,
     },
+    OpenMp {
+        thread: u32,
+    },
     ProcessRanges,
     Allocations,
     Stream(u32),
@@ -98,6 +101,7 @@ impl Tracks {
             Lane::LaunchCalls { thread } => {
                 named(format!("Thread {thread} launches"), Lane::Process)
             }
+            Lane::OpenMp { thread } => named(format!("Thread {thread} OpenMP"), Lane::Process),
             Lane::ProcessRanges => named("Process ranges".into(), Lane::Process),
             Lane::Allocations => named("Allocations".into(), Lane::Process),
             Lane::Stream(stream) => named(format!("Stream {stream}"), Lane::Process),

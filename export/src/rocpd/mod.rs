@@ -7,7 +7,7 @@ use crate::files::Files;
 use crate::json::catalog;
 use crate::rows::*;
 use crate::{Domain, Options, Statistics};
-use graph_model::{Allocation, Call, Marker, MarkerKind, Origin, Process, Span};
+use graph_model::{Allocation, Call, CallKind, Marker, MarkerKind, Origin, Process, Span};
 use rusqlite::{Connection, ToSql, params_from_iter};
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -127,6 +127,36 @@ impl<'a> Rocpd<'a> {
         self.insert(table, &[head, parts[0], parts[1]]).map(drop)
     }
 
+    /// A region, or for an instant a sample.
+    fn insert_on_host(
+        &mut self,
+        event: i64,
+        name: i64,
+        thread: u32,
+        span: Span,
+        is_instant: bool,
+    ) -> io::Result<()> {
+        if !is_instant {
+            return self.insert_timed(
+                "region",
+                event,
+                thread,
+                span,
+                [columns! {name_id: name}, &[]],
+            );
+        }
+        let track = match self.tracks.get(&(thread, name)) {
+            Some(&track) => track,
+            None => self.insert_owned("track", columns! {tid: thread, name_id: name})?,
+        };
+        self.tracks.insert((thread, name), track);
+        self.insert(
+            "sample",
+            &[columns! {track_id: track, timestamp: span.start as i64, event_id: event}],
+        )
+        .map(drop)
+    }
+
     fn describe_process(&self, process: &Process) -> io::Result<()> {
         let (origin, host, (node, pid)) = (&process.origin, &process.host, self.owner);
         self.insert("info_node", &[columns! {
@@ -228,9 +258,17 @@ impl Writer for Rocpd<'_> {
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        let (event, name) =
-            (self.event(Domain::Calls, call.thread, call.id, "{}")?, self.string(&call.function)?);
-        self.insert_timed("region", event, call.thread, call.span, [columns! {name_id: name}, &[]])
+        let (event, name) = (
+            self.event(domain_of(call), call.thread, call.id, "{}")?,
+            self.string(&call.function)?,
+        );
+        self.insert_on_host(
+            event,
+            name,
+            call.thread,
+            call.span,
+            call.kind == CallKind::OpenMpInstant,
+        )
     }
 
     /// As upstream, the row is named after the operation, and its event holds the text.
@@ -242,25 +280,13 @@ impl Writer for Rocpd<'_> {
             &json!({"message": marker.text}).to_string(),
         )?;
         let name = self.string(MARKER_OPERATIONS[marker_operation(marker)])?;
-        if marker.kind != MarkerKind::Mark {
-            return self.insert_timed(
-                "region",
-                event,
-                marker.thread,
-                marker.span,
-                [columns! {name_id: name}, &[]],
-            );
-        }
-        let track = match self.tracks.get(&(marker.thread, name)) {
-            Some(&track) => track,
-            None => self.insert_owned("track", columns! {tid: marker.thread, name_id: name})?,
-        };
-        self.tracks.insert((marker.thread, name), track);
-        self.insert(
-            "sample",
-            &[columns! {track_id: track, timestamp: marker.span.start as i64, event_id: event}],
+        self.insert_on_host(
+            event,
+            name,
+            marker.thread,
+            marker.span,
+            marker.kind == MarkerKind::Mark,
         )
-        .map(drop)
     }
 
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {

@@ -45,7 +45,7 @@ impl Key {
             FxBuildHasher.hash_one((node.initial.grid, node.initial.block, node.initial.bytes)),
             FxBuildHasher.hash_one(numbers),
         ];
-        Self { name: FxBuildHasher.hash_one((node.kind, node.name())), hints }
+        Self { name: FxBuildHasher.hash_one((node.kind, crate::names::short(&node.symbol))), hints }
     }
 }
 

@@ -14,9 +14,8 @@ pub struct Lag {
 }
 
 impl Graph {
-    /// When each node would end, by median times.
-    fn finish_times(&self) -> Vec<u64> {
-        let mut finish = self.medians();
+    /// When each node would end, if the nodes took these times.
+    fn finish_times(&self, mut finish: Vec<u64>) -> Vec<u64> {
         finish.resize(self.order.before.len(), 0);
         for vertex in self.order.sorted.iter().flatten().map(|&vertex| vertex as usize) {
             let start = self.order.before[vertex].iter().map(|&it| finish[it as usize]).max();
@@ -26,28 +25,66 @@ impl Graph {
     }
 }
 
+/// The index of the lower middle value.
+fn middle(values: impl Iterator<Item = u64>) -> usize {
+    let mut indexed = Vec::from_iter(values.zip(0..));
+    let place = (indexed.len() - 1) / 2;
+    indexed.select_nth_unstable(place).1.1
+}
+
 /// The graphs are alike. Ranks that wait for another in a collective spend longer in that node, but
 /// never end it later, so the late rank is the one that ends some node furthest behind the rest.
 pub fn find_lag(graphs: &[&Graph]) -> Option<Lag> {
-    let middle = |value: &dyn Fn(usize) -> u64| {
-        let mut members = Vec::from_iter(0..graphs.len());
-        *members.select_nth_unstable_by_key((graphs.len() - 1) / 2, |&it| value(it)).1
-    };
-    let finishes: Vec<_> = graphs.iter().map(|graph| graph.finish_times()).collect();
-    let lag_at = |node: usize| {
-        let usual = finishes[middle(&|member| finishes[member][node])][node];
-        let (member, own) = finishes.iter().enumerate().max_by_key(|(_, own)| own[node])?;
-        Some((own[node] - usual, member))
-    };
     let nodes = 0..graphs.first()?.nodes.len();
-    let (lag, member) = nodes.clone().filter_map(lag_at).max()?;
-    let slower = nodes.filter_map(|node| {
-        let times = |member: usize| &graphs[member].nodes[node].times;
-        let usual = times(middle(&|member| times(member).median().unwrap_or(0)));
-        let shift = Shift::between(usual, times(member), Shift::NOISE_PERCENT)?;
-        (shift.trend == Trend::Slower).then_some(Lag { member, node: node as u32, shift })
+    let usual = |node: usize| {
+        let medians = graphs.iter().map(|graph| graph.nodes[node].times.median().unwrap_or(0));
+        &graphs[middle(medians)].nodes[node].times
+    };
+    let usual = Vec::from_iter(nodes.clone().map(usual));
+    let shifts = |member: usize| {
+        let pairs = usual.iter().zip(&graphs[member].nodes);
+        pairs.map(|(usual, own)| Shift::between(usual, &own.times, Shift::NOISE_PERCENT))
+    };
+    // Noise is left out, or over many nodes it would outweigh one that is slow.
+    let time = |shift: Option<Shift>| {
+        shift.map_or(0, |it| if it.is_change() { it.new_median } else { it.old_median })
+    };
+    let finishes = Vec::from_iter(
+        (0..graphs.len()).map(|it| graphs[it].finish_times(shifts(it).map(time).collect())),
+    );
+    let lag_at = |node: usize| {
+        let ends = finishes.iter().map(|own| own[node]);
+        let (latest, member) = ends.clone().zip(0..).max()?;
+        Some((latest - finishes[middle(ends)][node], member))
+    };
+    let (_, member) = nodes.filter_map(lag_at).max().filter(|&(lag, _)| lag > 0)?;
+    let slower = (0..).zip(shifts(member)).filter_map(|(node, shift)| {
+        Some(Lag { member, node, shift: shift.filter(|it| it.trend == Trend::Slower)? })
     });
-    let whole = finishes[member].iter().max().copied()?;
-    // A lag of under a hundredth of the graph makes no rank late.
-    slower.max_by_key(|it| it.shift.new_median - it.shift.old_median).filter(|_| lag > whole / 100)
+    slower.max_by_key(|it| it.shift.new_median - it.shift.old_median)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Node, Runtime};
+
+    fn rank(times: [u64; 3]) -> Graph {
+        let mut nodes = vec![Node::default(); 3];
+        for (node, ns) in nodes.iter_mut().zip(times) {
+            (0..9).for_each(|launch| node.times.add(ns + launch));
+        }
+        Graph::new(Runtime::Hip, nodes, vec![(0, 1), (1, 2)])
+    }
+
+    #[test]
+    fn ranks_that_wait_in_a_collective_are_not_the_late_ones() {
+        let (waiting, late) = (rank([1000, 1000, 900]), rank([1000, 1800, 100]));
+        for (ranks, member) in
+            [(&[&waiting, &late][..], 1), (&[&waiting, &waiting, &late, &waiting], 2)]
+        {
+            assert_eq!(find_lag(ranks).map(|lag| (lag.member, lag.node)), Some((member, 1)));
+        }
+        assert!(find_lag(&[&waiting, &rank([1010, 990, 905])]).is_none());
+    }
 }

@@ -59,6 +59,20 @@ impl Graph {
         }
     }
 
+    /// For one rank of many: drops the ordinary launches' timelines, and exact quantiles.
+    pub fn condense(&mut self) {
+        self.nodes.shrink_to_fit();
+        let nodes = self.nodes.iter_mut().map(|node| &mut node.times);
+        let own = [
+            &mut self.device_times,
+            &mut self.host_times,
+            &mut self.work_times,
+            &mut self.unplaced_times,
+        ];
+        nodes.chain(self.queue_waits.values_mut()).chain(own).for_each(crate::Durations::condense);
+        self.launch_times.condense();
+    }
+
     fn absorb_counts(&mut self, other: &Self) {
         for (node, other) in self.nodes.iter_mut().zip(&other.nodes) {
             node.dispatches += other.dispatches;
@@ -74,6 +88,7 @@ impl Graph {
         for (&pair, waits) in &other.queue_waits {
             self.queue_waits.entry(pair).or_default().absorb(waits);
         }
+        self.caveats.extend(&other.caveats);
         self.launches += other.launches;
         self.failed_launches += other.failed_launches;
         self.unreturned_launches += other.unreturned_launches;

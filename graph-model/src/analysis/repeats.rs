@@ -26,10 +26,10 @@ fn runs(
             lengths.filter(|&length| rest[length] == *first).take(MOST_TRIED).map(|length| {
                 // The first block follows something else, so the second sets the pattern of edges.
                 let continues = |&(index, block): &(usize, &[usize])| {
-                    let mut places = (start + index * length..).take(length);
+                    let mut places =
+                        (0..length).map(|at| [1, index].map(|it| start + it * length + at));
                     block == &rest[..length]
-                        && (index < 2
-                            || places.all(|place| is_wired_alike(start, [place - length, place])))
+                        && (index < 2 || places.all(|places| is_wired_alike(start, places)))
                 };
                 (length, rest.chunks_exact(length).enumerate().take_while(continues).count())
             });

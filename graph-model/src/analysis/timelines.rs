@@ -168,6 +168,19 @@ impl LaunchTimes {
         other.first.iter().for_each(|first| self.add(renumbered(first)));
     }
 
+    pub(crate) fn condense(&mut self) {
+        let parts = [
+            &mut self.total,
+            &mut self.delay,
+            &mut self.busy,
+            &mut self.gaps,
+            &mut self.gaps_in_call,
+        ];
+        parts.into_iter().for_each(Durations::condense);
+        self.early = Vec::new();
+        self.slowest.truncate(self.slow().count().min(2));
+    }
+
     /// Each part's own, so they need not add up to the median launch.
     pub fn medians(&self) -> Option<Split> {
         let [delay, busy, gaps, gaps_in_call] =

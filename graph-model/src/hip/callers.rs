@@ -1,7 +1,7 @@
 //! The host's side: calls, streams, markers and allocations.
 
 use crate::reader::Shared;
-use crate::{Allocation, Call, Caller, Label, Marker, MarkerKind, Span, Text};
+use crate::{Allocation, Call, CallKind, Caller, Label, Marker, MarkerKind, Span, Text};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io;
@@ -17,8 +17,8 @@ pub struct Callers {
     open_ranges: BTreeMap<u64, Marker>,
     /// By thread, innermost last.
     nested_ranges: FxHashMap<u32, Vec<(u64, Text)>>,
-    /// By thread.
-    pub submissions: FxHashMap<u32, Option<Arc<Label>>>,
+    /// By thread: another runtime's work that it is at, and its id for that if it has one.
+    pub enclosing: FxHashMap<u32, (u64, Option<Arc<Label>>)>,
     /// The agent of each allocation, by its address and whether that is a handle.
     allocated: FxHashMap<(u64, bool), u16>,
 }
@@ -33,13 +33,8 @@ impl Callers {
             if stream == 0 { 0 } else { *self.streams.entry(stream).or_insert_with(number) };
         let range =
             self.nested_ranges.get(&thread).and_then(|ranges| Some(ranges.last()?.1.clone()));
-        Caller {
-            call,
-            thread,
-            stream,
-            range,
-            submission: self.submissions.get(&thread).cloned().flatten(),
-        }
+        let (enclosing, submission) = self.enclosing.get(&thread).cloned().unwrap_or_default();
+        Caller { call: if call == 0 { enclosing } else { call }, thread, stream, range, submission }
     }
 
     pub fn play(&mut self, shared: &mut Shared, entry: &Entry) -> io::Result<()> {
@@ -49,7 +44,10 @@ impl Callers {
             Record::Call(&record::Call { time, start, id, function, status }) => {
                 let (function, span) =
                     (shared.text(entry.log, function), Span { start, end: time });
-                shared.sink.call(&shared.process, &Call { id, thread, function, span, status })?;
+                shared.sink.call(
+                    &shared.process,
+                    &Call { id, thread, function, span, status, kind: CallKind::Hip },
+                )?;
             }
             Record::Marker(&record::Marker { time, id, kind }) => {
                 let kind = match kind {

@@ -9,7 +9,9 @@ mod room;
 mod version;
 
 use crate::reader::Shared;
-use crate::{Attribution, Caller, Command, Dispatch, Graph, Label, Process, Runtime, Timing};
+use crate::{
+    Attribution, Caller, Command, Dispatch, Graph, Label, Process, Runtime, Timing, openmp,
+};
 use callers::Callers;
 use deferred::{Backlog, Owner};
 use execs::Execs;
@@ -48,6 +50,7 @@ fn command_of(packet: &Packet) -> Command {
         block: work.block,
         group_segment_size: packet.group_segment_size,
         private_segment_size: packet.private_segment_size,
+        is_task: false,
         queue: packet.queue,
         agent: packet.agent,
         source_agent: packet.source_agent,
@@ -122,6 +125,19 @@ impl Reader {
                     self.callers.caller(submitted.call, submitted.thread, submitted.stream);
                 // If another thread handed the packet on, its caller may be at other work by now.
                 caller.submission.take_if(|_| entry.thread != submitted.thread);
+                if let Some(label) =
+                    caller.submission.take_if(|label| label.runtime == Runtime::OpenMp)
+                {
+                    let kernel = shared
+                        .process
+                        .kernels
+                        .get(&{ packet.kernel })
+                        .map_or("", |kernel| &kernel.symbol);
+                    let unplaced = || Label { source: None, ..Label::clone(&label) };
+                    caller.submission = Some(
+                        openmp::with_kernels_line(&label, kernel).unwrap_or_else(unplaced).into(),
+                    );
+                }
                 InFlight::Plain { caller, command: command_of(packet) }
             }
         };
@@ -140,12 +156,14 @@ impl Reader {
                 if let Some(span) = timing.measured() {
                     shared.stream_ends.note(caller.stream, false, span.end);
                 }
-                let hips_own = || (Runtime::Hip, self.label(&shared.process, &command));
-                let key =
-                    caller.submission.clone().map_or_else(hips_own, |label| (Runtime::Sycl, label));
-                let work = shared.process.plain_work.entry(key).or_default();
+                let label = caller
+                    .submission
+                    .clone()
+                    .unwrap_or_else(|| self.label(&shared.process, &command));
+                let runtime = label.runtime;
+                let work = shared.process.plain_work.entry(label).or_default();
                 // SYCL's reader counts its submissions.
-                work.count += u64::from(caller.submission.is_none());
+                work.count += u64::from(runtime != Runtime::Sycl);
                 match timing {
                     Timing::Measured(span) => work.times.add(span.duration()),
                     Timing::Invalid { .. } => shared.process.losses.invalid_times += 1,
@@ -175,12 +193,14 @@ impl Reader {
         };
         self.labels
             .entry(key)
-            .or_insert_with(|| Arc::new(Label { symbol: symbol(), source: None }))
+            .or_insert_with(|| {
+                Arc::new(Label { runtime: Runtime::Hip, symbol: symbol(), source: None })
+            })
             .clone()
     }
 
-    pub fn set_submission(&mut self, thread: u32, submission: Option<Arc<Label>>) {
-        self.callers.submissions.insert(thread, submission);
+    pub fn set_enclosing(&mut self, thread: u32, call: u64, work: Option<Arc<Label>>) {
+        self.callers.enclosing.insert(thread, (call, work));
     }
 
     pub fn has_launched_since(&self, thread: u32, time: u64) -> bool {

@@ -75,7 +75,7 @@ impl Commands {
         let [category, name, function, file] =
             [node.category, node.name, node.function, node.file].map(|id| shared.text(log, id));
         let given = (node.line > 0 && !file.is_empty()).then_some(Source { file, line: node.line });
-        let source = given.or_else(|| Some(shared.stack(log, node.stack).first()?.source.clone()));
+        let source = given.or_else(|| shared.source(log, node.stack));
         let operation = category.strip_prefix("memory_transfer_node::");
         let role = match (&*category, &*name) {
             ("command_group_node", "host task") if node.line == 0 => Role::UnplacedHostTask,
@@ -92,7 +92,7 @@ impl Commands {
         let (node_in_buffer, before, submissions_before, hosts_in_a_row, is_in_graph) =
             Default::default();
         let command = Rc::new(Command {
-            label: Arc::new(Label { symbol, source }),
+            label: Arc::new(Label { runtime: Runtime::Sycl, symbol, source }),
             role,
             node: node_in_buffer,
             launched: event.and_then(|event| self.launches.get(&event).copied()).into(),
@@ -143,8 +143,7 @@ impl Command {
     pub fn finish(&self, shared: &mut Shared, enqueued: bool) {
         let is_host = matches!(self.role, Role::HostTask | Role::UnplacedHostTask);
         if is_host || self.role == Role::Submission && enqueued && self.node.get().is_none() {
-            let work =
-                shared.process.plain_work.entry((Runtime::Sycl, self.label.clone())).or_default();
+            let work = shared.process.plain_work.entry(self.label.clone()).or_default();
             work.count += 1;
             work.after.extend(self.submissions_before.take());
         }

@@ -72,10 +72,7 @@ impl Reader {
                     .or_default() += 1;
             }
             Record::BufferCreated(created) => {
-                let source = shared
-                    .stack(entry.log, created.stack)
-                    .first()
-                    .map(|frame| frame.source.clone());
+                let source = shared.source(entry.log, created.stack);
                 let buffer = OpenBuffer::new(
                     created.in_order == 1,
                     source,
@@ -100,8 +97,9 @@ impl Reader {
             _ => {}
         }
         let current = self.tasks.get(&thread).and_then(|tasks| tasks.last()?.command.as_ref());
-        hip.set_submission(
+        hip.set_enclosing(
             thread,
+            0,
             current.filter(|it| it.role == Role::Submission).map(|it| it.label.clone()),
         );
         Ok(())
@@ -185,8 +183,8 @@ impl Reader {
 
     pub fn finish(self, shared: &mut Shared) {
         self.parts.merge(&mut shared.process.graphs);
-        shared.process.plain_work.retain(|(runtime, _), work| {
-            *runtime != Runtime::Sycl || work.count + work.times.count() > 0
+        shared.process.plain_work.retain(|label, work| {
+            label.runtime != Runtime::Sycl || work.count + work.times.count() > 0
         });
     }
 }

@@ -91,10 +91,7 @@ impl Parts {
                         visited.push(earlier.clone());
                         if self.trace_back(shared, earlier, (graph, is_first), host, visited) {
                             earlier.is_in_graph.set(true);
-                            let outside = shared
-                                .process
-                                .plain_work
-                                .get_mut(&(Runtime::Sycl, earlier.label.clone()));
+                            let outside = shared.process.plain_work.get_mut(&earlier.label);
                             outside
                                 .into_iter()
                                 .for_each(|work| work.count = work.count.saturating_sub(1));

@@ -1,6 +1,8 @@
 //! `cargo xtask bench`. `docs/performance.md` has the method and the figures.
 
 mod page;
+mod ranks;
+mod synthetic;
 
 use anyhow::{Context, Result, ensure};
 use std::fmt;
@@ -10,7 +12,7 @@ use xtask::workspace;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("page", page::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[("page", page::run), ("ranks", ranks::run)];
 
 pub fn run(names: &[String]) -> Result<()> {
     let known = Vec::from_iter(BENCHMARKS.iter().map(|&(name, _)| name));
@@ -80,4 +82,27 @@ fn numbers(command: &mut Command) -> Result<Vec<f64>> {
     text.split_whitespace()
         .map(|word| word.parse().with_context(|| format!("{command:?} printed {text}")))
         .collect()
+}
+
+/// What a program used, with all its threads.
+struct Usage {
+    cpu_seconds: f64,
+    peak_mib: f64,
+}
+
+fn usage(command: &mut Command) -> Result<Usage> {
+    let child = command.spawn()?;
+    let mut status = 0;
+    // SAFETY: the child is ours and has not been waited for, and zeros are a valid value.
+    let used = unsafe {
+        let mut used: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as i32, &mut status, 0, &mut used);
+        used
+    };
+    ensure!(status == 0, "{command:?} failed");
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    Ok(Usage {
+        cpu_seconds: seconds(used.ru_utime) + seconds(used.ru_stime),
+        peak_mib: used.ru_maxrss as f64 / 1024.0,
+    })
 }
