@@ -41,6 +41,8 @@ pub enum Subcommand {
     /// Write a trace in rocprofv3's formats, for Perfetto, or as Parquet
     #[command(mut_args = take_optional_truth)]
     Convert(Convert),
+    /// Replay a recorded HIP program, and compare its results
+    Replay(Box<playback::Options>),
 }
 
 #[derive(Args)]
@@ -59,6 +61,9 @@ pub struct Trace {
     #[arg(long, value_enum, ignore_case = true, default_value_t = Unit::Sec, value_name = "UNIT")]
     #[arg(help_heading = "Running")]
     pub collection_period_unit: Unit,
+    /// Also record the program's HIP calls and data in this folder, for `dagprof replay`
+    #[arg(long, value_name = "ARCHIVE", env = archive::CAPTURE_VARIABLE, help_heading = "Running")]
+    pub record: Option<OsString>,
     /// Load these libraries into the program, before dagprof's
     #[arg(long, num_args = 0.., value_name = "LIBRARY", env = "ROCPROF_PRELOAD", value_delimiter = ':')]
     #[arg(help_heading = "Running")]

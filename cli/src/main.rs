@@ -9,6 +9,7 @@ mod keys;
 mod output;
 mod ranks;
 mod reading;
+mod recording;
 mod refusals;
 mod reporting;
 mod statistics;
@@ -21,6 +22,12 @@ use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    // A replay has exit codes of its own, also for wrong usage.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "replay") {
+        return playback::main(
+            ["dagprof replay".into()].into_iter().chain(std::env::args_os().skip(2)),
+        );
+    }
     run().unwrap_or_else(|error| {
         if output::is_broken_pipe(&error) {
             return ExitCode::SUCCESS;
@@ -43,6 +50,7 @@ fn run() -> Result<ExitCode> {
         (Some(Subcommand::Convert(convert)), _) => {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
         (None, Some(input)) => tracing::run(&jobs::read(input, &words)?),
         (None, None) => tracing::run(&[trace]),
     }

@@ -3,7 +3,7 @@
 use crate::arguments::{self, LogLevel};
 use crate::exporting::{self, Job};
 use crate::output::{say, shell_word, show, style_for};
-use crate::{child, collectors, keys, reading};
+use crate::{child, collectors, keys, reading, recording};
 use anyhow::{Context, Result, ensure};
 use export::Domain;
 use graph_model::{Origin, Trace};
@@ -105,7 +105,14 @@ impl<'a> Run<'a> {
         };
         run.set_variables()?;
         run.make_writable(&run.log_folder.clone())?;
+        if let Some(root) = run.archive() {
+            recording::prepare(root, &mut run.command)?;
+        }
         Ok(run)
+    }
+
+    fn archive(&self) -> Option<&'a Path> {
+        self.arguments.record.as_deref().filter(|root| !root.is_empty()).map(Path::new)
     }
 
     fn make_writable(&mut self, folder: &Path) -> Result<()> {
@@ -184,6 +191,9 @@ impl<'a> Run<'a> {
         // From here on the program's status is what counts, whatever happens to the output.
         if let Err(error) = self.conclude() {
             say(format_args!("{error:#}; the trace is still in {}", self.log_folder.display()));
+        }
+        if let Some(root) = self.archive() {
+            recording::conclude(root, self.arguments.log_level >= LogLevel::Info);
         }
         Ok(status)
     }

@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod blit;
+mod image;
 mod metadata;
 
 pub use blit::{Blit, Operation, Region, Source};
+pub use image::{code_objects, image_length};
 pub use metadata::{Argument, Error, Kernel, kernels};

@@ -17,12 +17,12 @@ pub enum Error {
     Layout(String),
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
-    #[serde(rename = ".offset")]
     pub offset: u32,
-    #[serde(rename = ".size")]
     pub size: u32,
+    /// Any other may still hold one.
+    pub is_pointer: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +93,11 @@ impl TryFrom<NoteKernel> for Kernel {
         let name = note.symbol.strip_suffix(".kd").unwrap_or(&note.symbol).to_owned();
         let arguments: Vec<_> = (note.arguments.iter())
             .filter(|argument| !argument.value_kind.starts_with("hidden_"))
-            .map(|argument| Argument { offset: argument.offset, size: argument.size })
+            .map(|argument| Argument {
+                offset: argument.offset,
+                size: argument.size,
+                is_pointer: argument.value_kind == "global_buffer",
+            })
             .collect();
         let end = |argument: &Argument| u64::from(argument.offset) + u64::from(argument.size);
         if arguments.iter().any(|argument| end(argument) > note.kernarg_size.into()) {

@@ -17,6 +17,7 @@ pub struct Log {
     /// A flag and not a lock, since a forked child must be able to clear it.
     opening: AtomicBool,
     off: AtomicBool,
+    muted: AtomicBool,
 }
 
 pub(crate) struct Open {
@@ -30,8 +31,8 @@ static OPENED: OnceLock<&'static Log> = OnceLock::new();
 
 impl Log {
     pub const fn new(collector: &'static str) -> Self {
-        let (opening, off) = (AtomicBool::new(false), AtomicBool::new(false));
-        Self { collector, open: AtomicPtr::new(null_mut()), opening, off }
+        let [opening, off, muted] = [const { AtomicBool::new(false) }; 3];
+        Self { collector, open: AtomicPtr::new(null_mut()), opening, off, muted }
     }
 
     #[inline]
@@ -41,6 +42,11 @@ impl Log {
 
     pub fn turn_off(&self) {
         self.off.store(true, Ordering::Relaxed);
+    }
+
+    /// The collector works on, for another purpose, and no log is made.
+    pub fn mute(&self) {
+        self.muted.store(true, Ordering::Relaxed);
     }
 
     /// Runs the collector's part of a call. Gives `None` if tracing is off, or a panic ended it.
@@ -119,6 +125,9 @@ impl Log {
 
     #[cold]
     fn create(&'static self) -> Option<&'static Open> {
+        if self.muted.load(Ordering::Relaxed) {
+            return None;
+        }
         while self.opening.swap(true, Ordering::Acquire) {
             if self.is_off() {
                 return None;

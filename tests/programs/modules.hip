@@ -1,39 +1,19 @@
 // Compiles a kernel with hiprtc, saves it as compiled.hsaco, and captures two launches of it: one
 // with a list of arguments, and one with a buffer.
 #include "common.h"
-#include <fstream>
-
-// The headers that we have lack hiprtc's.
-extern "C" {
-int hiprtcCreateProgram(void **, const char *, const char *, int, const char **, const char **);
-int hiprtcCompileProgram(void *, int, const char **);
-int hiprtcGetCodeSize(void *, size_t *);
-int hiprtcGetCode(void *, char *);
-}
+#include "compiling.h"
 
 TWIN(compiled)
 
-static std::vector<char> compile() {
-  const char *source = R"(extern "C" __global__ void compiled(int *sum, int tag) {
+static const char *const source = R"(extern "C" __global__ void compiled(int *sum, int tag) {
     __shared__ int staged[256];
     staged[threadIdx.x] = tag;
     __syncthreads();
     *sum += staged[tag];
   })";
-  const char *target = "--offload-arch=gfx90a";
-  void *program;
-  size_t size;
-  if (hiprtcCreateProgram(&program, source, "compiled.hip", 0, nullptr, nullptr) ||
-      hiprtcCompileProgram(program, 1, &target) || hiprtcGetCodeSize(program, &size))
-    exit(98);
-  std::vector<char> code(size);
-  hiprtcGetCode(program, code.data());
-  std::ofstream("compiled.hsaco").write(code.data(), static_cast<std::streamsize>(size));
-  return code;
-}
 
 int main() {
-  const std::vector<char> code = compile();
+  const std::vector<char> code = compile_at_run_time(source);
   hipModule_t module;
   hipFunction_t function;
   CHECK(hipModuleLoadData(&module, code.data()));

@@ -43,6 +43,10 @@ pub fn program(file: &str) -> PathBuf {
         (name @ ("markers" | "questions"), _) => {
             hip(name, &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
         }
+        ("replayed", _) => {
+            let roctx = format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display());
+            hip("replayed", &["-lhiprtc", &roctx])
+        }
         (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
         ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
         (name, "cc") => compile::openmp(&source(file), name, false, &[]).unwrap(),

@@ -1,5 +1,6 @@
 //! Real programs under the real runtimes, with only the GPU simulated.
 
+mod archives;
 mod callers;
 mod command;
 mod contract;
@@ -17,6 +18,7 @@ mod pages;
 mod perfetto;
 mod questions;
 mod random_graphs;
+mod replays;
 mod simulator;
 mod sycl_graphs;
 mod sycl_on_gpu;

@@ -32,7 +32,7 @@ pub use origin::{Origin, RUN_VARIABLE};
 pub use rank::{NAMING_VARIABLES, Rank};
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
-pub use writer::{Lane, LogWriter};
+pub use writer::{Lane, LogWriter, file_size_limit};
 
 /// The variable that names the folder for logs.
 pub const OUTPUT_VARIABLE: &str = "DAGPROF_OUTPUT";

@@ -61,12 +61,16 @@ impl Drop for Mapping {
     }
 }
 
-/// Growing a file past the limit would kill the program with SIGXFSZ.
-fn check_size_limit(length: u64) -> io::Result<()> {
+/// Growing a file past this would kill the program with SIGXFSZ.
+pub fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is a valid place for the result.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if length > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
+    limit.rlim_cur
+}
+
+fn check_size_limit(length: u64) -> io::Result<()> {
+    if length > file_size_limit() { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
 
 /// One log. Threads write to it through their own [`Lane`]s.

@@ -146,6 +146,11 @@ pub const GRAPHVIZ: Package = Package {
     about: "Graphviz, into the system (30 MB)",
     source: Source::Debian { program: "dot", package: "graphviz" },
 };
+pub const STRACE: Package = Package {
+    folder: "strace",
+    about: "strace, into the system (3 MB)",
+    source: Source::Debian { program: "strace", package: "strace" },
+};
 
 pub const OPENMP_FOLDER: &str = "/usr/lib/llvm-19";
 /// conda-forge's OpenMP has no plugin for AMD GPUs.
@@ -189,6 +194,7 @@ pub const TEST_TOOLS: &[&Package] = &[
     &PLAYWRIGHT,
     &CHROMIUM,
     &GRAPHVIZ,
+    &STRACE,
     &OPENMP,
     &OPEN_MPI,
     &MPICH,

@@ -3,9 +3,9 @@
 use super::observe;
 use super::scope::Scope;
 use super::table::{Arguments, FUNCTIONS, Function};
-use crate::LOG;
 use crate::graphs::Launch;
 use crate::settings::{SETTINGS, is_collecting};
+use crate::{LOG, record as recorder};
 use bindings::hip::hipStream_t;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
@@ -80,6 +80,7 @@ pub struct Call {
     pub context: Context,
     pub start: u64,
     pub end: u64,
+    draft: Option<Box<recorder::Draft>>,
 }
 
 impl Call {
@@ -93,8 +94,18 @@ impl Call {
         let Some((scope, real)) = THREAD.with(|thread| thread.target.get()) else {
             unreachable!("only `route` jumps to a wrapper, and it prepares the call first")
         };
-        let mut call =
-            Self { function, scope, stream, context: Context::default(), start: 0, end: 0 };
+        let mut call = Self {
+            function,
+            scope,
+            stream,
+            context: Context::default(),
+            start: 0,
+            end: 0,
+            draft: None,
+        };
+        if function.is_registration() {
+            return (call, real);
+        }
         LOG.guard(|| {
             let thread = THREAD.with(Thread::id);
             call.stream = stream.or_else(|| observe::configured_stream(arguments)).map(|stream| {
@@ -110,6 +121,10 @@ impl Call {
             let id = CALLS.fetch_add(1, Ordering::Relaxed);
             call.context =
                 Context { call: id, thread, stream, hidden: !is_collecting(), launch: None };
+            if recorder::is_on() {
+                // SAFETY: these are the call's arguments.
+                call.draft = unsafe { recorder::before(&call, arguments) };
+            }
             call.start = now();
             observe::before(&mut call, arguments);
             THREAD.with(|thread| **thread.context.borrow_mut() = Some(call.context.clone()));
@@ -119,6 +134,10 @@ impl Call {
 
     pub fn leave(mut self, arguments: &Arguments, result: u64) {
         LOG.guard(|| {
+            if self.function.is_registration() {
+                // SAFETY: these are the call's arguments.
+                return unsafe { recorder::note_registration(arguments, result) };
+            }
             self.end = now();
             if SETTINGS.calls && !self.context.hidden && !self.function.is_roctx() {
                 let (time, start, id) = (self.end, self.start, self.context.call);
@@ -126,6 +145,10 @@ impl Call {
                 LOG.write(&record::Call { time, start, id, function, status: result as i32 }, &[]);
             }
             observe::after(&self, arguments, result);
+            if let Some(draft) = self.draft.take() {
+                // SAFETY: these are the call's arguments.
+                unsafe { recorder::after(&self, arguments, *draft, result) };
+            }
         });
     }
 

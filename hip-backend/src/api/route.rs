@@ -3,7 +3,7 @@
 use super::call;
 use super::scope::{BANKS, Scope};
 use super::table::{FUNCTIONS, Function};
-use crate::LOG;
+use crate::{LOG, record};
 use std::arch::naked_asm;
 
 const STUB_SIZE: usize = 16;
@@ -83,7 +83,8 @@ extern "C" fn choose(stub: u32, caller: usize) -> usize {
         None if function.is_roctx() => absent::<0> as *const () as usize,
         None => return absent::<NOT_SUPPORTED> as *const () as usize,
     };
-    if LOG.is_off() || !call::prepare(scope, real) { real } else { function.wrapper() }
+    let is_passed_over = LOG.is_off() || (function.is_registration() && !record::is_on());
+    if is_passed_over || !call::prepare(scope, real) { real } else { function.wrapper() }
 }
 
 const NOT_SUPPORTED: u64 = bindings::hip::hipErrorNotSupported as u64;

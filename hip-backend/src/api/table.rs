@@ -4,10 +4,11 @@
 use super::call::Call;
 use super::route::route;
 use bindings::hip::*;
+use std::any::Any;
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_ulonglong, c_ushort, c_void};
 
-/// What a function's result says, as a number: an error code, a range's handle, or 0.
+/// What a function's result says, as a number: an error code, a handle, or 0.
 pub trait Outcome: Copy {
     fn as_number(self) -> u64 {
         0
@@ -23,6 +24,12 @@ impl Outcome for hipError_t {
 impl Outcome for u64 {
     fn as_number(self) -> u64 {
         self
+    }
+}
+
+impl Outcome for *mut *mut c_void {
+    fn as_number(self) -> u64 {
+        self as u64
     }
 }
 
@@ -54,8 +61,7 @@ macro_rules! define {
             }
         ),*];
 
-        /// A call's arguments. Few are ever looked at.
-        #[allow(dead_code)]
+        /// A call's arguments.
         #[derive(Clone, Copy)]
         pub enum Arguments { $($name($($kind),*)),* }
 
@@ -88,6 +94,12 @@ macro_rules! define {
             })*
         }
 
+        impl Arguments {
+            pub fn with_values(&self, visit: &mut dyn FnMut(&[&dyn Any])) {
+                match self { $(Self::$name($($argument),*) => visit(&[$($argument),*])),* }
+            }
+        }
+
         impl Function {
             pub fn wrapper(self) -> usize {
                 match self { $(Self::$name => wrapper::$name as *const () as usize),* }
@@ -96,7 +108,7 @@ macro_rules! define {
     };
 }
 
-macro_rules! define_with_roctx {
+macro_rules! define_with_undeclared {
     ($($hip:tt)*) => { define! {
         roctxMarkA(text: *const c_char) -> (), ();
         roctxRangePushA(name: *const c_char) -> c_int, ();
@@ -105,11 +117,21 @@ macro_rules! define_with_roctx {
         roctxRangeStop(handle: u64) -> (), ();
         roctxProfilerPause(thread: u64) -> c_int, ();
         roctxProfilerResume(thread: u64) -> c_int, ();
+        __hipRegisterFatBinary(wrapper: *const c_void) -> *mut *mut c_void, ();
+        __hipRegisterFunction(binary: *mut *mut c_void, stub: *const c_void, symbol: *const c_char,
+            name: *const c_char, threads: c_uint, thread: usize, block: usize, block_size: usize,
+            grid_size: usize, wave_size: usize) -> (), ();
+        __hipRegisterVar(binary: *mut *mut c_void, shadow: *const c_void, name: *const c_char,
+            device_name: *const c_char, is_extern: c_int, size: usize, is_constant: c_int,
+            is_global: c_int) -> (), ();
+        __hipRegisterManagedVar(binary: *mut *mut c_void, place: usize, value: usize,
+            name: *const c_char, size: usize, alignment: c_uint) -> (), ();
+        __hipUnregisterFatBinary(binary: *mut *mut c_void) -> (), ();
         $($hip)*
     } };
 }
 
-bindings::hip_functions!(define_with_roctx);
+bindings::hip_functions!(define_with_undeclared);
 
 impl Function {
     pub fn symbol(self) -> &'static CStr {
@@ -118,7 +140,7 @@ impl Function {
 
     /// Allocates nothing: `dlsym` is called while allocators are being set up.
     pub fn with_symbol(symbol: &[u8]) -> Option<Self> {
-        let prefixes: [&[u8]; 3] = [b"hip", b"roctx", b"_Z24hip"];
+        let prefixes: [&[u8]; 4] = [b"hip", b"roctx", b"__hip", b"_Z24hip"];
         prefixes.iter().find(|prefix| symbol.starts_with(prefix))?;
         FUNCTIONS.iter().copied().find(|function| function.symbol().to_bytes() == symbol)
     }
@@ -131,6 +153,11 @@ impl Function {
 
     pub fn is_roctx(self) -> bool {
         self as usize <= Self::roctxProfilerResume as usize
+    }
+
+    /// Whether it is one by which compiled code tells HIP of its kernels and variables.
+    pub fn is_registration(self) -> bool {
+        !self.is_roctx() && self as usize <= Self::__hipUnregisterFatBinary as usize
     }
 
     /// Whether a null stream means the calling thread's own.

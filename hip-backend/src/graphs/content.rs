@@ -1,8 +1,8 @@
 //! What a node does, in the terms in which a packet can be compared with it.
 
-use super::query::{self, Hip};
-use super::transfer;
 use crate::api::Arguments::{self, *};
+use crate::api::query::{self, Hip};
+use crate::api::transfer;
 use crate::api::{Call, Scope};
 use crate::{LOG, rocr};
 use bindings::hip::*;
@@ -92,7 +92,7 @@ impl Content {
                 hipGraphExecNodeSetParams(.., node) if (*node).type_ == hipGraphNodeTypeKernel => {
                     Some(Self::of_kernel_node(call.scope, &(*node).__bindgen_anon_1.kernel))
                 }
-                _ => transfer::of(call, arguments).map(Self::from),
+                _ => transfer::work_of(call, arguments).map(Self::from),
             }
         }
     }

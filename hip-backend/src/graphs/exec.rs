@@ -3,8 +3,8 @@
 use super::content::Content;
 use super::facts::{self, NodeFacts};
 use super::launch::Shapes;
-use super::query::{Hip, ask};
 use crate::LOG;
+use crate::api::query::{Hip, ask};
 use crate::api::{Call, Scope};
 use bindings::hip::{hipGraph_t, hipGraphExec_t, hipGraphNode_t};
 use collector::lock;

@@ -1,7 +1,7 @@
 //! What only the calls can tell about a node: when and where it was made, and what it copies.
 
-use super::query::{Hip, ask};
-use super::transfer;
+use crate::api::query::{Hip, ask};
+use crate::api::transfer;
 use crate::api::{Arguments, Call};
 use crate::{LOG, markers};
 use bindings::hip::{hipGraph_t, hipGraphNode_t};
@@ -173,7 +173,7 @@ pub fn capture_ended(call: &Call) {
     }
 }
 
-fn capture_of(call: &Call) -> Option<(hipGraph_t, Vec<hipGraphNode_t>)> {
+pub fn capture_of(call: &Call) -> Option<(hipGraph_t, Vec<hipGraphNode_t>)> {
     let stream = call.capturable_stream().filter(|_| ANY_CAPTURE.load(Ordering::Relaxed))?;
     ask(call, |hip| hip.capture(stream))
 }
@@ -190,7 +190,7 @@ pub unsafe fn note_captured_node(call: &Call, arguments: &Arguments) {
         && of(node, graph_id(graph)).is_none()
     {
         // SAFETY: the caller's promise.
-        added(call, node, graph, unsafe { transfer::of(call, arguments) }, None);
+        added(call, node, graph, unsafe { transfer::work_of(call, arguments) }, None);
     }
 }
 

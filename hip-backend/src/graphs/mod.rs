@@ -7,18 +7,15 @@ mod content;
 mod exec;
 mod facts;
 mod launch;
-mod query;
 mod request;
-mod transfer;
 
 pub use exec::forget_exec;
-pub use facts::forget_graph;
+pub use facts::{capture_of, forget_graph};
 pub use launch::{Launch, begin_launch, end_launch};
 pub use request::announce_request;
 
 use crate::api::Arguments::{self, *};
-use crate::api::Call;
-use bindings::hip::*;
+use crate::api::{Call, Edit, child_of, edit_of, transfer};
 use content::Content;
 
 /// # Safety
@@ -61,84 +58,17 @@ pub unsafe fn after_call(call: &Call, arguments: &Arguments, succeeded: bool) {
     }
 }
 
-enum Edit {
-    Add(*mut hipGraphNode_t, hipGraph_t),
-    SetInGraph(hipGraphNode_t),
-    SetInExec(hipGraphExec_t, hipGraphNode_t),
-}
-
-fn edit_of(arguments: &Arguments) -> Option<Edit> {
-    Some(match *arguments {
-        hipGraphAddNode(node, graph, ..)
-        | hipGraphAddKernelNode(node, graph, ..)
-        | hipGraphAddMemcpyNode(node, graph, ..)
-        | hipGraphAddMemcpyNode1D(node, graph, ..)
-        | hipGraphAddMemcpyNodeFromSymbol(node, graph, ..)
-        | hipGraphAddMemcpyNodeToSymbol(node, graph, ..)
-        | hipGraphAddMemsetNode(node, graph, ..)
-        | hipGraphAddHostNode(node, graph, ..)
-        | hipGraphAddEmptyNode(node, graph, ..)
-        | hipGraphAddEventRecordNode(node, graph, ..)
-        | hipGraphAddEventWaitNode(node, graph, ..)
-        | hipGraphAddChildGraphNode(node, graph, ..)
-        | hipGraphAddMemAllocNode(node, graph, ..)
-        | hipGraphAddMemFreeNode(node, graph, ..)
-        | hipGraphAddBatchMemOpNode(node, graph, ..)
-        | hipGraphAddExternalSemaphoresSignalNode(node, graph, ..)
-        | hipGraphAddExternalSemaphoresWaitNode(node, graph, ..)
-        | hipDrvGraphAddMemcpyNode(node, graph, ..)
-        | hipDrvGraphAddMemsetNode(node, graph, ..)
-        | hipDrvGraphAddMemFreeNode(node, graph, ..) => Edit::Add(node, graph),
-        hipGraphNodeSetParams(node, _)
-        | hipGraphMemcpyNodeSetParams(node, _)
-        | hipGraphMemcpyNodeSetParams1D(node, ..)
-        | hipGraphMemcpyNodeSetParamsFromSymbol(node, ..)
-        | hipGraphMemcpyNodeSetParamsToSymbol(node, ..)
-        | hipGraphMemsetNodeSetParams(node, _)
-        | hipDrvGraphMemcpyNodeSetParams(node, _) => Edit::SetInGraph(node),
-        hipGraphExecNodeSetParams(exec, node, _)
-        | hipGraphExecKernelNodeSetParams(exec, node, _)
-        | hipGraphExecMemcpyNodeSetParams(exec, node, _)
-        | hipGraphExecMemcpyNodeSetParams1D(exec, node, ..)
-        | hipGraphExecMemcpyNodeSetParamsFromSymbol(exec, node, ..)
-        | hipGraphExecMemcpyNodeSetParamsToSymbol(exec, node, ..)
-        | hipGraphExecMemsetNodeSetParams(exec, node, _)
-        | hipGraphExecHostNodeSetParams(exec, node, _)
-        | hipGraphExecEventRecordNodeSetEvent(exec, node, _)
-        | hipGraphExecEventWaitNodeSetEvent(exec, node, _)
-        | hipGraphExecChildGraphNodeSetParams(exec, node, _)
-        | hipGraphExecBatchMemOpNodeSetParams(exec, node, _)
-        | hipGraphExecExternalSemaphoresSignalNodeSetParams(exec, node, _)
-        | hipGraphExecExternalSemaphoresWaitNodeSetParams(exec, node, _)
-        | hipDrvGraphExecMemcpyNodeSetParams(exec, node, ..)
-        | hipDrvGraphExecMemsetNodeSetParams(exec, node, ..) => Edit::SetInExec(exec, node),
-        _ => return None,
-    })
-}
-
 /// # Safety
 /// `arguments` are those of `call`, which has just succeeded.
 unsafe fn apply(call: &Call, arguments: &Arguments, edit: Edit) {
     // SAFETY: the caller's promise.
     unsafe {
-        let child = match *arguments {
-            hipGraphAddChildGraphNode(.., child)
-            | hipGraphExecChildGraphNodeSetParams(.., child) => Some(child),
-            hipGraphAddNode(.., node)
-            | hipGraphNodeSetParams(_, node)
-            | hipGraphExecNodeSetParams(.., node)
-                if (*node).type_ == hipGraphNodeTypeGraph =>
-            {
-                Some((*node).__bindgen_anon_1.graph.graph)
-            }
-            _ => None,
-        };
-        match (edit, child) {
-            (Edit::Add(node, graph), _) => {
-                facts::added(call, *node, graph, transfer::of(call, arguments), child)
+        match (edit, child_of(arguments)) {
+            (Edit::Add(node, graph), child) => {
+                facts::added(call, *node, graph, transfer::work_of(call, arguments), child)
             }
             (Edit::SetInGraph(node), None) => {
-                facts::set_transfer(node, transfer::of(call, arguments))
+                facts::set_transfer(node, transfer::work_of(call, arguments))
             }
             (Edit::SetInGraph(node), Some(child)) => facts::set_child_transfers(call, node, child),
             (Edit::SetInExec(exec, node), Some(child)) => exec::set_child(call, exec, node, child),

@@ -2,10 +2,11 @@
 //! say what they ask for, so that their packets are not taken for a graph's.
 
 use super::content::{Content, KernelArguments, sizes, work_items};
-use super::{edit_of, facts, query, transfer};
+use super::facts;
 use crate::LOG;
 use crate::api::Arguments::{self, *};
 use crate::api::Call;
+use crate::api::{edit_of, query, transfer};
 use crate::settings::SETTINGS;
 use std::ptr::null_mut;
 use trace_log::now;
@@ -17,7 +18,7 @@ pub fn announce_request(call: &Call, arguments: &Arguments) {
     }
     // SAFETY: the arguments are those of the call, which HIP is about to read in the same way.
     let content = unsafe {
-        kernel(call, arguments).or_else(|| transfer::of(call, arguments).map(Content::from))
+        kernel(call, arguments).or_else(|| transfer::work_of(call, arguments).map(Content::from))
     };
     if let Some(content) = content.filter(|_| !facts::is_captured(call)) {
         let (id, stream, hidden) =

@@ -33,6 +33,14 @@ pub fn argument_layout(name: u32) -> Option<Arc<[Argument]>> {
     lock(&LAYOUTS).get(&name).cloned()
 }
 
+/// The arguments of the loaded kernels of this name, if they agree.
+pub fn arguments_of(name: &str) -> Option<Vec<Argument>> {
+    let loaded = LOADED.read().unwrap_or_else(PoisonError::into_inner);
+    let mut named = loaded.values().map(|it| &it.metadata).filter(|it| it.name == name);
+    let first = named.next()?;
+    named.all(|other| other.arguments == first.arguments).then(|| first.arguments.clone())
+}
+
 pub fn forget_all() {
     LOADED.write().unwrap_or_else(PoisonError::into_inner).clear();
 }

@@ -26,7 +26,7 @@ mod signals;
 mod submission;
 
 pub use completion::harvest;
-pub use kernels::argument_layout;
+pub use kernels::{argument_layout, arguments_of};
 pub use submission::Submission;
 
 use crate::LOG;

@@ -2,17 +2,19 @@
 
 mod page;
 mod ranks;
+mod recording;
 mod synthetic;
 
 use anyhow::{Context, Result, ensure};
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use xtask::workspace;
+use xtask::{compile, workspace};
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("page", page::run), ("ranks", ranks::run)];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("page", page::run), ("ranks", ranks::run), ("recording", recording::run)];
 
 pub fn run(names: &[String]) -> Result<()> {
     let known = Vec::from_iter(BENCHMARKS.iter().map(|&(name, _)| name));
@@ -47,6 +49,10 @@ impl Runs {
         Self(self.0.iter().zip(&other.0).map(|(&one, &other)| combine(one, other)).collect())
     }
 
+    fn less(&self, baseline: &Self) -> Self {
+        self.combined(baseline, |own, baseline| own - baseline)
+    }
+
     fn over(&self, baseline: &Self) -> Self {
         self.combined(baseline, |own, baseline| own / baseline)
     }
@@ -72,6 +78,21 @@ fn interleaved<const N: usize>(
         }
     }
     Ok(all)
+}
+
+fn source(name: &str) -> PathBuf {
+    workspace::root().join("xtask/bench").join(name)
+}
+
+fn hip_program(name: &str) -> Result<PathBuf> {
+    compile::hip(&source(&format!("{name}.hip")), name, "gfx90a", &[])
+}
+
+/// On the simulator. The library is one of the build's, or has a path.
+fn with_preload(program: &Path, library: Option<&str>) -> Command {
+    let mut command = workspace::on_simulator(program);
+    command.env("LD_PRELOAD", [workspace::SIMULATOR, library.unwrap_or_default()].join(":"));
+    command
 }
 
 /// The numbers that a program prints.

@@ -1,6 +1,6 @@
 //! Questions to HIP that leave no mark on the program's state.
 
-use crate::api::{Call, Function, Scope, signature};
+use super::{Call, Function, Scope, signature};
 use bindings::hip::*;
 use collector::{c_bytes, c_slice, without_signals};
 use std::ffi::c_void;
@@ -52,7 +52,7 @@ pub fn ask<R>(call: &Call, questions: impl FnOnce(Hip) -> Option<R>) -> Option<R
     }
     let questions = Lent(questions);
     std::thread::scope(|scope| {
-        let asker = || Lent(crate::api::untraced(hip.0, || questions.take()(hip)));
+        let asker = || Lent(super::call::untraced(hip.0, || questions.take()(hip)));
         let thread = without_signals(|| std::thread::Builder::new().spawn_scoped(scope, asker));
         thread.ok()?.join().ok()?.take()
     })
@@ -134,6 +134,18 @@ impl Hip {
             succeeded(info).filter(|()| status == hipStreamCaptureStatusActive)?;
             Some((graph, c_slice(last, count).to_vec()))
         }
+    }
+
+    pub fn device(self) -> Option<i32> {
+        let mut device = 0;
+        // SAFETY: the result has a place.
+        succeeded(unsafe { call!(self, hipGetDevice(&mut device)) }).map(|()| device)
+    }
+
+    /// Makes HIP load the kernel's code object now, as its first launch would.
+    pub fn load(self, kernel: *const c_void) -> Option<()> {
+        // SAFETY: HIP checks the kernel, and zeros are a valid value of the plain structure.
+        succeeded(unsafe { call!(self, hipFuncGetAttributes(&mut std::mem::zeroed(), kernel)) })
     }
 
     pub fn symbol_address(self, symbol: *const c_void) -> Option<u64> {
