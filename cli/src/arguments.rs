@@ -6,7 +6,7 @@ use graph_model::Numbers;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use trace_log::openmp::CATEGORIES;
-use trace_log::{DEFAULT_OUTPUT, OUTPUT_VARIABLE};
+use trace_log::{DEFAULT_OUTPUT, DETAIL_VARIABLE, GraphDetail, OUTPUT_VARIABLE};
 
 /// Traces the graphs and GPU dispatches of a HIP, SYCL or OpenMP program, and prints a summary.
 /// With rocprofv3's tracing flags, it writes rocprofv3's files
@@ -43,6 +43,24 @@ pub enum Subcommand {
     Convert(Convert),
     /// Replay a recorded HIP program, and compare its results
     Replay(Box<playback::Options>),
+    /// Name the runtimes on this machine, say what would stop tracing, and try it on the GPU
+    Doctor {
+        /// The self-check's traced side
+        #[arg(long, hide = true)]
+        run_graph: bool,
+    },
+    /// Print a shell's completion script
+    Completions(Completions),
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
+}
+
+#[derive(Args)]
+pub struct Completions {
+    pub shell: clap_complete::Shell,
+    /// For hrr-playback
+    #[arg(long)]
+    pub playback: bool,
 }
 
 #[derive(Args)]
@@ -61,6 +79,9 @@ pub struct Trace {
     #[arg(long, value_enum, ignore_case = true, default_value_t = Unit::Sec, value_name = "UNIT")]
     #[arg(help_heading = "Running")]
     pub collection_period_unit: Unit,
+    /// Time a HIP graph's `nodes`, only each whole `launch`, or the nodes of every Nth: `sample:N`
+    #[arg(long, value_name = "DETAIL", env = DETAIL_VARIABLE, help_heading = "Running")]
+    pub graph_detail: Option<GraphDetail>,
     /// Also record the program's HIP calls and data in this folder, for `dagprof replay`
     #[arg(long, value_name = "ARCHIVE", env = archive::CAPTURE_VARIABLE, help_heading = "Running")]
     pub record: Option<OsString>,

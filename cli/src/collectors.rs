@@ -1,36 +1,12 @@
-//! Finds the collectors, and makes a program's runtimes load them.
+//! Makes a program's runtimes load the collectors.
 
-use anyhow::{Context, Result, ensure};
+use crate::installation::{HIP, OPENMP, SYCL, collectors_folder};
+use anyhow::Result;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-
-const HIP: &str = "libdagprof_hip.so";
-const OPENMP: &str = "libdagprof_ompt.so";
-const SYCL: &str = "libxpti_rs.so";
-
-/// The folder that holds them.
-fn folder() -> Result<PathBuf> {
-    let program = env::current_exe().context("cannot find dagprof's own path")?;
-    let folder = program.parent().unwrap_or(Path::new("/"));
-    for name in [HIP, SYCL, OPENMP] {
-        let shown = folder.display();
-        ensure!(
-            folder.join(name).is_file(),
-            "{name} is not beside dagprof in {shown}: `cargo build --release` builds it"
-        );
-    }
-    // Each runtime's list of libraries is split at one of these, and none can be escaped.
-    let has_separator = folder.as_os_str().as_bytes().iter().any(|byte| b":;,".contains(byte));
-    ensure!(
-        !has_separator,
-        "cannot load collectors from {}: move them to a path without ':', ';' or ','",
-        folder.display()
-    );
-    Ok(folder.into())
-}
 
 /// Keeps what the user has in the variable, and adds `item` unless it is there.
 fn append(command: &mut Command, variable: &str, separator: u8, item: impl AsRef<OsStr>) {
@@ -52,11 +28,15 @@ fn append(command: &mut Command, variable: &str, separator: u8, item: impl AsRef
     }
 }
 
+pub fn search_in(command: &mut Command, folder: &Path) {
+    append(command, "LD_LIBRARY_PATH", b':', folder);
+}
+
 /// LD_PRELOAD is also split at spaces, so a path with one goes through the search path.
 pub fn preload(command: &mut Command, library: &Path) {
     match (library.parent(), library.file_name()) {
         (Some(folder), Some(name)) if folder.as_os_str().as_bytes().contains(&b' ') => {
-            append(command, "LD_LIBRARY_PATH", b':', folder);
+            search_in(command, folder);
             append(command, "LD_PRELOAD", b':', name);
         }
         _ => append(command, "LD_PRELOAD", b':', library),
@@ -64,7 +44,7 @@ pub fn preload(command: &mut Command, library: &Path) {
 }
 
 pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
-    let folder = folder()?;
+    let folder = collectors_folder()?;
     // Preloaded, it can give way to another tool, and notice a runtime that never asks for one.
     if with_openmp {
         preload(command, &folder.join(OPENMP));

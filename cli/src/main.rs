@@ -3,9 +3,12 @@
 mod arguments;
 mod child;
 mod collectors;
+mod doctor;
 mod exporting;
+mod installation;
 mod jobs;
 mod keys;
+mod manuals;
 mod output;
 mod ranks;
 mod reading;
@@ -51,6 +54,16 @@ fn run() -> Result<ExitCode> {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }
         (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
+        (Some(Subcommand::Doctor { run_graph: false }), _) => doctor::run(),
+        (Some(Subcommand::Doctor { run_graph: true }), _) => {
+            doctor::run_graph().map(|()| ExitCode::SUCCESS)
+        }
+        (Some(Subcommand::Completions(which)), _) => {
+            manuals::complete(&which).map(|()| ExitCode::SUCCESS)
+        }
+        (Some(Subcommand::Man { folder }), _) => {
+            manuals::write_man_pages(&folder).map(|()| ExitCode::SUCCESS)
+        }
         (None, Some(input)) => tracing::run(&jobs::read(input, &words)?),
         (None, None) => tracing::run(&[trace]),
     }

@@ -165,6 +165,9 @@ impl<'a> Run<'a> {
                 .collect();
             command.env(EXTRAS_VARIABLE, extras.join(","));
         }
+        if let Some(detail) = arguments.graph_detail {
+            command.env(trace_log::DETAIL_VARIABLE, detail.to_string());
+        }
         let ns = |time: f64| (time * arguments.collection_period_unit.ns()) as u64;
         let periods: Vec<_> = arguments
             .collection_period
@@ -199,6 +202,13 @@ impl<'a> Run<'a> {
     }
 
     fn conclude(&self) -> Result<()> {
+        if !self.log_folder.exists() {
+            say(format_args!(
+                "{} was removed during the run, and any trace with it",
+                self.log_folder.display()
+            ));
+            return Ok(());
+        }
         let trace = match Trace::open_run(&self.log_folder, self.id) {
             Err(graph_model::Error::NoTrace { .. }) => {
                 Trace { processes: Vec::new(), unreadable: Vec::new() }

@@ -23,16 +23,17 @@ static RETIREMENT: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 
 #[inline]
 pub fn append<B: Body>(writer: &'static LogWriter, body: &B, tail: &[u8]) {
-    THREAD.with(|thread| {
-        if !thread.will_retire.replace(true) {
-            retire_at_thread_end(writer);
-        }
-        match thread.lane.try_borrow_mut() {
-            Ok(mut lane) => lane.append(writer, body, tail),
-            // A signal handler interrupted an append.
-            Err(_) => writer.count_lost(1),
-        }
-    });
+    // SAFETY: it has no destructor, and the reference stays in this function. Unlike a closure,
+    // this lets the record's size be known where it is copied.
+    let thread = unsafe { &*THREAD.with(std::ptr::from_ref) };
+    if !thread.will_retire.replace(true) {
+        retire_at_thread_end(writer);
+    }
+    match thread.lane.try_borrow_mut() {
+        Ok(mut lane) => lane.append(writer, body, tail),
+        // A signal handler interrupted an append.
+        Err(_) => writer.count_lost(1),
+    }
 }
 
 /// For a forked child, which does not have the lane's mapping.

@@ -194,11 +194,16 @@ extern "C" fn finish() {
     let Some((log, open)) = OPENED.get().and_then(|log| Some((log, log.if_open()?))) else {
         return;
     };
+    open.writer.finish();
     log.guard(|| {
+        let (path, lost) = (open.writer.path().display(), open.writer.lost_records());
         if let Some(error) = open.writer.take_failure() {
-            let (path, lost) = (open.writer.path().display(), open.writer.lost_records());
             warn(&format!("cannot extend {path}: {error}; {lost} records were lost"));
         }
+        match open.writer.restore_if_deleted() {
+            Ok(false) => {}
+            Ok(true) => warn(&format!("{path} was deleted during the run, and is written again")),
+            Err(error) => warn(&format!("{path} was deleted during the run, and is lost: {error}")),
+        }
     });
-    open.writer.finish();
 }

@@ -99,7 +99,8 @@ impl DispatchRow<'_> {
 
 pub struct LaunchRow<'a> {
     pub launch: &'a Launch,
-    pub kernel_count: usize,
+    /// `None` if its dispatches were not looked at.
+    pub kernel_count: Option<usize>,
     /// Those of its first dispatch.
     pub agent: Option<u16>,
     pub queue: u32,
@@ -238,7 +239,7 @@ impl Sink for Rows<'_> {
             launch,
             agent: agents.find(|&agent| process.is_gpu(agent)),
             queue: kernels.clone().next().map_or(0, |command| command.queue),
-            kernel_count: kernels.count(),
+            kernel_count: (!launch.is_timed_as_whole).then(|| kernels.count()),
         };
         let is_wanted = launch.outcome == Outcome::Succeeded
             && self.options.domains.contains(&Domain::Launches);

@@ -160,6 +160,10 @@ pub struct Launch {
     pub outcome: Outcome,
     /// In the order of submission.
     pub dispatches: Vec<Dispatch>,
+    /// If so, its dispatches were not looked at.
+    pub is_timed_as_whole: bool,
+    /// Its time on the GPU in that case, unless it had no work there.
+    pub whole: Option<Timing>,
 }
 
 #[derive(Clone, Debug)]

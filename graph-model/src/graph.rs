@@ -178,6 +178,15 @@ pub struct EqualNodes {
     pub times: Durations,
 }
 
+/// The launches that were timed as wholes, and whose nodes were not.
+#[derive(Clone, Debug, Default)]
+pub struct WholeLaunches {
+    pub count: u64,
+    /// Those that were not seen to end, or whose times are invalid.
+    pub unmeasured: u64,
+    pub times: Durations,
+}
+
 /// Execs of one graph share this, unless the program changed the graph between them.
 #[derive(Clone, Debug)]
 pub struct Graph {
@@ -209,6 +218,7 @@ pub struct Graph {
     /// Of the dispatches that count neither for a node nor for equal nodes.
     pub unplaced_times: Durations,
     pub launch_times: LaunchTimes,
+    pub whole_launches: WholeLaunches,
     /// By the node that waited, and the one ahead of it on its hardware queue.
     pub queue_waits: BTreeMap<(u32, u32), Durations>,
     /// The earliest launches that were not seen to end, and how many there are in all.
@@ -255,6 +265,7 @@ impl Graph {
             work_times: Durations::default(),
             unplaced_times: Durations::default(),
             launch_times: LaunchTimes::default(),
+            whole_launches: WholeLaunches::default(),
             queue_waits: BTreeMap::new(),
             unfinished: Vec::new(),
             unfinished_launches: 0,
@@ -266,6 +277,12 @@ impl Graph {
             active: None,
             parts: Vec::new(),
         }
+    }
+
+    /// Whether its dispatches were looked at, in any launch that it had.
+    pub fn has_node_times(&self) -> bool {
+        self.is_timed
+            && (self.whole_launches.count == 0 || self.whole_launches.count < self.launches)
     }
 
     /// What its runtime does not tell, so that the graph may differ from the program's.

@@ -41,7 +41,7 @@ pub use process::*;
 pub use selection::{Choice, Selection};
 pub use source::{Frame, Source};
 pub use trace::{Error, ProcessLogs, Trace};
-pub use trace_log::{Origin, WriterState};
+pub use trace_log::{GraphDetail, Origin, WriterState};
 
 /// A name from the traced program, shared by all that carries it.
 pub type Text = std::sync::Arc<str>;

@@ -1,6 +1,6 @@
 //! One traced process: what it ran on, its graphs, and how whole its trace is.
 
-use crate::{Counts, Durations, Graph, Label, Origin, Span, Text, WriterState};
+use crate::{Counts, Durations, Graph, GraphDetail, Label, Origin, Span, Text, WriterState};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -75,6 +75,7 @@ pub struct Process {
     pub origin: Origin,
     pub host: Host,
     pub state: WriterState,
+    pub graph_detail: GraphDetail,
     /// From its first log's creation to its last record.
     pub span: Span,
     pub agents: BTreeMap<u16, Agent>,

@@ -101,6 +101,7 @@ impl<'a> Reader<'a> {
             span: Span { start: origin.started, end: origin.started },
             origin,
             host: Host::default(),
+            graph_detail: trace_log::GraphDetail::NODES,
             agents: Default::default(),
             code_objects: Default::default(),
             kernels: Default::default(),

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use trace_log::{EXTRAS_VARIABLE, PERIODS_VARIABLE, now};
+use trace_log::{DETAIL_VARIABLE, EXTRAS_VARIABLE, GraphDetail, PERIODS_VARIABLE, now};
 
 pub struct Settings {
     pub calls: bool,
     pub allocations: bool,
     /// Whether HIP writes packets from threads of its own, outside the call that asked for them.
     pub deferred: bool,
+    pub detail: GraphDetail,
     periods: Vec<Period>,
 }
 
@@ -31,11 +32,25 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         Vec::new()
     });
     let direct = variable("AMD_DIRECT_DISPATCH");
+    // HIP reads a flag as set if it is `true` or a number other than 0.
+    let deferred =
+        !direct.is_empty() && direct != "true" && direct.parse::<i64>().unwrap_or(0) == 0;
+    let detail = variable(DETAIL_VARIABLE).parse().and_then(|detail| match detail {
+        GraphDetail::NODES => Ok(detail),
+        _ if deferred => {
+            Err("with AMD_DIRECT_DISPATCH=0, a launch's packets are not told apart from others")
+        }
+        _ => Ok(detail),
+    });
+    let detail = detail.unwrap_or_else(|cause| {
+        collector::warn(&format!("timing every node, whatever {DETAIL_VARIABLE} says: {cause}"));
+        GraphDetail::NODES
+    });
     Settings {
         calls: listed(&extras).any(|extra| extra == "calls"),
         allocations: listed(&extras).any(|extra| extra == "allocations"),
-        // HIP reads a flag as set if it is `true` or a number other than 0.
-        deferred: !direct.is_empty() && direct != "true" && direct.parse::<i64>().unwrap_or(0) == 0,
+        deferred,
+        detail,
         periods,
     }
 });

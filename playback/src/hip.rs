@@ -11,21 +11,15 @@ const NAMES: [&str; 3] = ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.
 #[derive(Clone, Copy)]
 pub struct Hip(&'static Library);
 
-/// Calls a function for the replay's own ends, and gives its status as a `Result`.
+/// Calls a function with the types that its arguments have, and gives its status as a `Result`.
+#[macro_export]
 macro_rules! call {
+    (@inferred $argument:expr) => { _ };
     ($hip:expr, $name:ident($($argument:expr),*)) => {
-        $hip.function::<unsafe extern "C" fn($($crate::hip::inferred!($argument)),*) -> u32>(stringify!($name))
+        $hip.function::<unsafe extern "C" fn($($crate::call!(@inferred $argument)),*) -> u32>(stringify!($name))
             .and_then(|function| $hip.check(function($($argument),*), stringify!($name)))
     };
 }
-
-macro_rules! inferred {
-    ($argument:expr) => {
-        _
-    };
-}
-
-pub(crate) use {call, inferred};
 
 impl Hip {
     /// From the loader's search path, or else from ROCm's folder.

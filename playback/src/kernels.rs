@@ -1,7 +1,7 @@
 //! Gives HIP the archive's fat binaries, kernels and variables, as compiled code would, and puts
 //! replacements in the place of kernels.
 
-use crate::hip::{Hip, call};
+use crate::{Hip, call};
 use anyhow::{Context, Result, bail, ensure};
 use graph_model::names::{short, truncated};
 use std::collections::BTreeSet;

@@ -1,6 +1,6 @@
 //! This run's memory: zeroing it, and reaching the host's part of it.
 
-use crate::hip::{Hip, call};
+use crate::{Hip, call};
 use anyhow::{Context, Result, ensure};
 use archive::{Bytes, Id, MemoryKind, Store};
 use memmap2::{MmapMut, MmapOptions};

@@ -1,8 +1,8 @@
 //! What watches a replay from the side: the watchdog, progress, and the GPU's time.
 
-use crate::hip::{Hip, call};
 use crate::options::Watch;
 use crate::verdict::STOPPED_EARLY;
+use crate::{Hip, call};
 use crate::{log, say};
 use anyhow::Result;
 use std::collections::VecDeque;

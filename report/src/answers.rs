@@ -45,6 +45,7 @@ pub fn title(summary: &Summary) -> String {
 pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
     let graph = summary.graph();
     let all = [
+        ("Detail", whole_launches(graph)),
         ("Verdict", verdict(graph)),
         ("Ranks", late_rank(summary)),
         ("Time", heaviest_nodes(graph)),
@@ -55,6 +56,26 @@ pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
         ("Unknown", unknowns(graph, detail)),
     ];
     all.into_iter().filter(|(_, sentences)| !sentences.is_empty()).collect()
+}
+
+fn whole_launches(graph: &Graph) -> Vec<String> {
+    let (wholes, launches) = (&graph.whole_launches, counted(graph.launches, "launch"));
+    let which = match graph.launches.saturating_sub(wholes.count) {
+        _ if wholes.count == 0 => return Vec::new(),
+        0 => "Launches were timed only as wholes, so nodes have no times.".into(),
+        timed => {
+            format!("Nodes were timed in {timed} of {launches}, and the others only as wholes.")
+        }
+    };
+    let quantiles = wholes.times.median().zip(wholes.times.quantile(0.99));
+    let time = quantiles.map(|(median, p99)| {
+        format!(
+            "A whole launch takes {} on the GPU (median; p99 {}).",
+            duration(median),
+            duration(p99)
+        )
+    });
+    [which].into_iter().chain(time).collect()
 }
 
 fn parts(split @ Split { delay, busy, gaps, gaps_in_call }: Split) -> String {

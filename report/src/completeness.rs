@@ -4,7 +4,7 @@ use crate::answers::node;
 use crate::text::Detail;
 use crate::words::{counted, id_list, list, shortened};
 use crate::{Numbered, Report};
-use graph_model::{Process, WriterState, names};
+use graph_model::{Counts, GraphDetail, Process, WriterState, names};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn flaws(report: &Report, detail: Detail) -> Vec<String> {
@@ -36,9 +36,23 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
 
 fn headline(report: &Report) -> String {
     let launches = counted(report.graphs().map(|it| it.graph.launches).sum::<u64>(), "launch");
-    let Some(counts) = report.counts() else {
-        return format!("saw {launches}; dispatches are not measured on this device");
-    };
+    let counts = report.counts();
+    let details = report.processes.iter().map(|process| process.graph_detail);
+    let lesser = BTreeSet::from_iter(details.filter(|&detail| detail != GraphDetail::NODES));
+    if lesser.is_empty() {
+        let unmeasured = || format!("saw {launches}; dispatches are not measured on this device");
+        return counts.map_or_else(unmeasured, dispatches);
+    }
+    let flags = list(lesser.iter().map(|detail| format!("--graph-detail {detail}")), 4);
+    let wholes =
+        counted(report.graphs().map(|it| it.graph.whole_launches.count).sum::<u64>(), "launch");
+    let nodes = counts
+        .filter(|it| it.expected > 0)
+        .map(|it| format!("; in the others, {}", dispatches(it)));
+    format!("with {flags}, saw {wholes} only as wholes{}", nodes.unwrap_or_default())
+}
+
+fn dispatches(counts: Counts) -> String {
     if counts.expected == 0 {
         return "saw no graph dispatch".into();
     }
@@ -128,6 +142,11 @@ fn flaws_of(process: &Process) -> Vec<String> {
             process.plain_work.values().map(|work| work.unfinished).sum(),
             "dispatch",
             &*format!("outside graphs had not completed: {unfinished}"),
+        ),
+        (
+            process.graphs.iter().map(|graph| graph.whole_launches.unmeasured).sum(),
+            "launch",
+            "had not completed, or gave no valid time",
         ),
         (losses.lost_records, "record", "could not be written"),
         (losses.unreadable_records, "record", "could not be read"),

@@ -88,6 +88,7 @@ fn process(process: &Process) -> Value {
         "rank": origin.rank,
         "complete": process.is_complete(),
         "running": process.state == WriterState::Running,
+        "graph_detail": process.graph_detail.to_string(),
         "host": origin.host,
         "command": origin.command,
         "lost_records": losses.lost_records,
@@ -117,7 +118,7 @@ fn across_ranks(summary: &Summary) -> Value {
 }
 
 pub fn graph(numbered @ Numbered { number, first, process, graph }: Numbered) -> Value {
-    let schedule = graph.schedule();
+    let (schedule, wholes) = (graph.schedule(), &graph.whole_launches);
     let equal_nodes = (graph.equal_nodes.iter())
         .map(|(nodes, equal)| json!({"nodes": nodes, "dispatches": equal.dispatches, "lost": equal.lost, "time_ns": times(&equal.times)}));
     let mut fields = json!({
@@ -134,9 +135,10 @@ pub fn graph(numbered @ Numbered { number, first, process, graph }: Numbered) ->
         "failed_launches": graph.failed_launches,
         "unreturned_launches": graph.unreturned_launches,
         "updates": graph.updates,
-        "dispatches": counts(graph.is_timed.then_some(graph.counts)),
+        "dispatches": counts(graph.has_node_times().then_some(graph.counts)),
         "device_time_ns": times(&graph.device_times),
         "host_time_ns": times(&graph.host_times),
+        "whole_launches": {"count": wholes.count, "unmeasured": wholes.unmeasured, "time_ns": times(&wholes.times)},
         "edges": graph.edges,
         "critical_path": schedule.as_ref().map(|it| &it.path),
         "best_time_ns": schedule.as_ref().map(|it| it.best_time),
@@ -152,7 +154,7 @@ pub fn graph(numbered @ Numbered { number, first, process, graph }: Numbered) ->
 }
 
 fn node(graph: &Graph, id: usize, schedule: Option<&Schedule>) -> Value {
-    let (node, is_timed) = (&graph.nodes[id], graph.is_timed);
+    let (node, is_timed) = (&graph.nodes[id], graph.has_node_times());
     let stack = node.stack.iter().map(|frame| json!({"function": frame.function, "file": frame.source.file, "line": frame.source.line}));
     json!({
         "id": id,

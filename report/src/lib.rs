@@ -80,11 +80,11 @@ impl Report {
         numbered.filter(|it| it.graph.is_selected)
     }
 
-    /// `None` if there are graphs, and no device lets their dispatches be seen.
+    /// `None` if there are graphs, and their dispatches were not looked at, or cannot be seen.
     fn counts(&self) -> Option<Counts> {
         let counts: Counts = self.processes.iter().map(Process::counts).sum();
         let is_measured =
-            self.graphs().next().is_none() || self.graphs().any(|it| it.graph.is_timed);
+            self.graphs().next().is_none() || self.graphs().any(|it| it.graph.has_node_times());
         (is_measured || counts.expected > 0).then_some(counts)
     }
 }

@@ -60,7 +60,11 @@ pub fn write_nodes(graph: &Graph, options: TextOptions, out: &mut dyn Write) -> 
             node.parent.map_or(String::new(), |parent| parent.to_string()),
             place(node.source.as_ref()),
             shortened(&node.ranges.join("/")),
-            if is_work && graph.is_timed { node.times.count().to_string() } else { String::new() },
+            if is_work && graph.has_node_times() {
+                node.times.count().to_string()
+            } else {
+                String::new()
+            },
             total,
             graph.share(&node.times).map(percent).unwrap_or_default(),
             median,

@@ -12,7 +12,7 @@ use xtask::packages::{CLANG, HIP, HIP_6_1};
 
 const CALLS: &str = "--hip-trace --kernel-trace -o out -f csv";
 
-fn python() -> PathBuf {
+pub fn python() -> PathBuf {
     CLANG.path("bin/python")
 }
 

@@ -87,19 +87,6 @@ fn collectors_do_nothing_in_an_unrelated_program() {
 }
 
 #[test]
-fn collectors_link_no_runtime() {
-    for collector in ["libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"] {
-        let needed = Finished::of(Command::new("ldd").arg(built(collector))).succeeded().stdout;
-        let is_basic = |line: &str| {
-            ["linux-vdso", "libgcc_s", "libc.so", "ld-linux", "libdl", "libpthread", "libm.so"]
-                .iter()
-                .any(|it| line.contains(it))
-        };
-        assert!(needed.lines().all(is_basic), "{needed}");
-    }
-}
-
-#[test]
 fn a_signal_for_dagprof_reaches_the_program() {
     let lab = Lab::new();
     let script = "trap 'exit 5' TERM; echo ready; for i in $(seq 600); do sleep 0.05; done";

@@ -40,7 +40,7 @@ pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
 pub fn program(file: &str) -> PathBuf {
     let hip = |name, extra: &[&str]| compile::hip(&source(file), name, "gfx90a", extra).unwrap();
     made_once(file, || match file.rsplit_once('.').unwrap() {
-        (name @ ("markers" | "questions"), _) => {
+        (name @ ("markers" | "questions" | "survivor"), _) => {
             hip(name, &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
         }
         ("replayed", _) => {
@@ -48,7 +48,9 @@ pub fn program(file: &str) -> PathBuf {
             hip("replayed", &["-lhiprtc", &roctx])
         }
         (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
-        ("rocr_only", _) => hip("rocr_only", &["-Wl,--as-needed", "-lhsa-runtime64"]),
+        (name @ ("rocr_only" | "rocr_exit"), _) => {
+            hip(name, &["-Wl,--as-needed", "-lhsa-runtime64"])
+        }
         (name, "cc") => compile::openmp(&source(file), name, false, &[]).unwrap(),
         (name, "hip") => hip(name, &[]),
         _ => sycl_program(file, SyclBuild::Current),

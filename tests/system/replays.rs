@@ -330,7 +330,7 @@ fn the_flags_for_finding_faults_do_what_they_say() {
     studio.expect("TWINS=hang hrr-playback x.hrr --sync-watchdog-ms 3000", 2, "has not returned");
 }
 
-fn replacement() -> String {
+pub fn replacement() -> String {
     let flags = ["--offload-device-only", "--no-gpu-bundle-output", "-Qunused-arguments"];
     let make = || compile::hip(&source("replacement.hip"), "quicker.hsaco", "gfx90a", &flags);
     made_once("quicker.hsaco", || make().unwrap()).display().to_string()

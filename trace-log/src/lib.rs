@@ -17,6 +17,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod clock;
+mod detail;
 mod layout;
 mod merge;
 pub mod openmp;
@@ -26,6 +28,8 @@ mod reader;
 pub mod record;
 mod writer;
 
+pub use clock::{QuickClock, now};
+pub use detail::{DETAIL_VARIABLE, GraphDetail};
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
 pub use merge::{Entry, Merge};
 pub use origin::{Origin, RUN_VARIABLE};
@@ -41,15 +45,6 @@ pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
 pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
 /// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
 pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
-
-/// Nanoseconds on `CLOCK_BOOTTIME`, which is also ROCr's system clock.
-#[inline]
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place for the result.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 /// The kernel's id of the calling thread.
 pub fn thread_id() -> u32 {

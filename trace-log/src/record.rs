@@ -244,13 +244,23 @@ records! {
     /// Follows the changes that one call made.
     37 ExecUpdated { time: u64, exec: u32, start: u64, end: u64 }
     38 ExecDestroyed { time: u64, exec: u32 }
-    /// `deferred` is 1 if the runtime writes packets from threads of its own.
-    39 LaunchBegin { time: u64, launch: u32, exec: u32, call: u64, stream: u64, deferred: u8, hidden: u8 }
+    /// `deferred` is 1 if the runtime writes packets from threads of its own. If `as_whole` is 1, the
+    /// launch gets `LaunchEdge`s in place of dispatches.
+    39 LaunchBegin {
+        time: u64, launch: u32, exec: u32, call: u64, stream: u64, deferred: u8, hidden: u8,
+        as_whole: u8,
+    }
     40 LaunchEnd { time: u64, launch: u32, status: i32 }
     /// Every packet that the launch call wrote has its `GraphDispatch`.
     41 LaunchRetired { time: u64, launch: u32 }
     /// For the kernels with this name. Tail: each explicit argument's size, as `u32`s.
     42 ArgumentSizes { time: u64, name: u32 }
+    /// Precedes the first launch, unless every launch's nodes are timed.
+    43 Detail { time: u64, every_nth_launch: u32 }
+    /// When one of the GPU's queues or engines began, or ended, its part of a launch.
+    44 LaunchEdge { launch: u32, is_end: u8, at: u64 }
+    /// A `GraphDispatch` whose duration fits.
+    45 ShortDispatch { launch: u32, shape: u32, position: u32, start: u64, duration: u32 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.

@@ -11,12 +11,14 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use zerocopy::IntoBytes;
 
 const FIRST_CHUNK: usize = 16 << 10;
 /// After a failure to grow, records are counted as lost for this long before the next try.
 const RETRY_NS: u64 = 100_000_000;
+
+static ZEROS: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0; MAX_CHUNK]);
 
 /// A part of the file in memory. A forked child does not inherit it.
 struct Mapping {
@@ -43,6 +45,8 @@ impl Mapping {
                     error => return Err(io::Error::from_raw_os_error(error)),
                 }
             }
+            // Written pages come in large pieces, and then take half as long to fault in.
+            file.write_all_at(&ZEROS[..size], offset as u64)?;
             let access = libc::PROT_READ | libc::PROT_WRITE;
             let start = libc::mmap(ptr::null_mut(), size, access, libc::MAP_SHARED, fd, offset);
             if start == libc::MAP_FAILED {
@@ -149,6 +153,20 @@ impl LogWriter {
     /// Why the log last failed to grow.
     pub fn take_failure(&self) -> Option<io::Error> {
         self.growth().failure.take()
+    }
+
+    /// If the file has been deleted, writes what it holds to its path again.
+    pub fn restore_if_deleted(&self) -> io::Result<bool> {
+        let growth = self.growth();
+        let is_deleted =
+            |it: fs::Metadata| (it.dev(), it.ino()) == growth.identity && it.nlink() == 0;
+        if !growth.file.metadata().is_ok_and(is_deleted) {
+            return Ok(false);
+        }
+        check_size_limit(growth.length)?;
+        self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        // Only positioned writes have used the descriptor, so it still reads from the start.
+        io::copy(&mut &growth.file, &mut File::create_new(&self.path)?).map(|_| true)
     }
 
     /// Hands the room left in a thread's chunk to a later thread.

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use trace_log::record::{GraphDispatch, KINDS, Text};
+use trace_log::record::{GraphDispatch, KINDS, ShortDispatch, Text};
 use trace_log::*;
 
 fn create(folder: &Path) -> LogWriter {
@@ -159,5 +159,5 @@ fn the_manual_gives_each_kind_its_number_and_size() {
         let row = format!("| {number} | `{name}` | {size} |");
         assert!(manual.contains(&row), "docs/log-format.md lacks {row}");
     }
-    assert_eq!(4 + size_of::<GraphDispatch>(), 32);
+    assert_eq!([size_of::<ShortDispatch>(), size_of::<GraphDispatch>()].map(|it| 4 + it), [28, 32]);
 }

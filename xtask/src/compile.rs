@@ -22,6 +22,7 @@ pub fn hip_flags(gpu: &str) -> Vec<OsString> {
         flag("-isystem", CLANG.path("lib/clang/19/include/cuda_wrappers")),
         flag("-isystem", HIP_HEADERS.path("")),
         flag("-idirafter", HIP.path("include")),
+        flag("-idirafter", HIP.path("include/hsa")),
         flag("-I", workspace::root().join("sim-gpu/include")),
         flag("--rocm-device-lib-path=", HIP.path("lib/amdgcn/bitcode")),
     ]);

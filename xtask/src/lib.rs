@@ -4,6 +4,7 @@
 
 pub mod browser;
 pub mod compile;
+pub mod dist;
 pub mod packages;
 pub mod workspace;
 

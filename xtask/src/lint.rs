@@ -59,6 +59,9 @@ pub fn run() -> Result<()> {
         "-std=c++17",
         "-fopenmp",
         "-Isim-gpu/include",
+        "-Ixtask/bench",
+        "-idirafter/usr/include",
+        "-idirafter/usr/include/x86_64-linux-gnu",
         &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
     ]))?;
     xtask::run(

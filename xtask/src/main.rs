@@ -9,7 +9,7 @@ use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
-use xtask::packages::{self, HIP_7_HEADERS, LINTERS, RUNTIMES, TEST_TOOLS};
+use xtask::packages::{self, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS};
 use xtask::{run, workspace};
 
 #[derive(Parser)]
@@ -26,6 +26,8 @@ enum Task {
         /// Only those whose name is given
         names: Vec<String>,
     },
+    /// Build a tarball that runs from any folder, on glibc 2.28 and later
+    Dist,
     /// Run a command on the simulated GPUs
     Sim {
         #[arg(required = true, last = true)]
@@ -36,11 +38,13 @@ enum Task {
 }
 
 fn install_everything() -> Result<()> {
-    packages::install(&[RUNTIMES, TEST_TOOLS, &[&HIP_7_HEADERS, &LINTERS]].concat())
+    packages::install(&[RUNTIMES, TEST_TOOLS, &[&HIP_7_HEADERS, &LINTERS, &LTTNG_HEADERS]].concat())
 }
 
 fn generate_bindings(arguments: &[&str]) -> Result<()> {
-    run(workspace::cargo().args(["run", "--package", "generate-bindings", "--"]).args(arguments))
+    run(workspace::cargo()
+        .args(["run", "--package", "generate-bindings", "--example", "generate", "--"])
+        .args(arguments))
 }
 
 fn main() -> ExitCode {
@@ -58,7 +62,14 @@ fn perform(task: Task) -> Result<()> {
             workspace::build()?;
             run(workspace::cargo().args(["test", "--workspace", "--no-fail-fast"]))
         }
+        // Writing logs of gigabytes takes an optimized build.
+        Task::Bench { names } if cfg!(debug_assertions) => {
+            let again = "run --quiet --release --package xtask --example xtask -- bench";
+            run(workspace::cargo().args(again.split(' ')).args(names))
+        }
         Task::Bench { names } => install_everything().and_then(|()| bench::run(&names)),
+        Task::Dist => xtask::dist::build(&workspace::target_dir().join("dist"))
+            .map(|tarball| println!("{}", tarball.display())),
         Task::Lint => install_everything().and_then(|()| lint::run()),
         Task::Sim { command } => {
             run(workspace::cargo().args([

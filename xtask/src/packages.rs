@@ -151,6 +151,16 @@ pub const STRACE: Package = Package {
     about: "strace, into the system (3 MB)",
     source: Source::Debian { program: "strace", package: "strace" },
 };
+pub const LTTNG_HEADERS: Package = Package {
+    folder: "lttng-ust",
+    about: "LTTng-UST's library, into the system (5 MB)",
+    source: Source::Debian { program: "lttng-gen-tp", package: "liblttng-ust-dev" },
+};
+pub const LTTNG: Package = Package {
+    folder: "lttng",
+    about: "LTTng's tools, into the system (10 MB)",
+    source: Source::Debian { program: "lttng-sessiond", package: "lttng-tools" },
+};
 
 pub const OPENMP_FOLDER: &str = "/usr/lib/llvm-19";
 /// conda-forge's OpenMP has no plugin for AMD GPUs.

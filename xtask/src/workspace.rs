@@ -21,7 +21,7 @@ pub fn built(file_name: &str) -> PathBuf {
 
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.current_dir(root());
+    cargo.current_dir(root()).env(SEPARATE_COLLECTORS, "1");
     // Build scripts watch these, so inheriting them from `cargo run` would cause rebuilds.
     for (name, _) in env::vars_os() {
         let name = name.to_string_lossy();
@@ -53,4 +53,6 @@ pub fn on_simulator(program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
+/// Keeps a build from making a second copy of the collectors, to carry inside the program.
+pub const SEPARATE_COLLECTORS: &str = "DAGPROF_SEPARATE_COLLECTORS";
 pub const SIMULATOR: &str = "libsim_gpu.so";

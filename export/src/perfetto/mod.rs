@@ -152,7 +152,9 @@ impl Writer for Perfetto {
             let on_device = launch
                 .dispatches
                 .iter()
-                .filter_map(|dispatch| dispatch.timing.measured())
+                .map(|dispatch| dispatch.timing)
+                .chain(launch.whole)
+                .filter_map(graph_model::Timing::measured)
                 .reduce(Span::covering);
             let on_device = launch.graph.zip(on_device);
             call.arrows_out.extend(

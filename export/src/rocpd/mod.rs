@@ -252,7 +252,7 @@ impl Writer for Rocpd<'_> {
         let event = self.event(Domain::Launches, caller.thread, caller.call, "{}")?;
         let own: &Columns = columns! {
             agent_id: row.agent.map(|agent| node_of(process, agent)), queue_id: row.queue,
-            graph_exec_id: row.launch.exec, kernel_dispatch_count: row.kernel_count as i64,
+            graph_exec_id: row.launch.exec, kernel_dispatch_count: row.kernel_count.map(|it| it as i64),
         };
         self.insert_timed("graph_launch", event, caller.thread, row.launch.span, [own, &[]])
     }

@@ -50,6 +50,8 @@ impl Graph {
         );
         self.history.instantiations.absorb(&part.history.instantiations);
         self.history.updates.absorb(&part.history.updates);
+        self.whole_launches.count = self.whole_launches.count.max(part.whole_launches.count);
+        self.whole_launches.unmeasured += part.whole_launches.unmeasured;
         self.work_times.absorb(&part.work_times);
         self.unplaced_times.absorb(&part.unplaced_times);
         self.unfinished_launches = self.unfinished_launches.max(part.unfinished_launches);
@@ -68,6 +70,7 @@ impl Graph {
             &mut self.host_times,
             &mut self.work_times,
             &mut self.unplaced_times,
+            &mut self.whole_launches.times,
         ];
         nodes.chain(self.queue_waits.values_mut()).chain(own).for_each(crate::Durations::condense);
         self.launch_times.condense();
@@ -89,6 +92,9 @@ impl Graph {
             self.queue_waits.entry(pair).or_default().absorb(waits);
         }
         self.caveats.extend(&other.caveats);
+        self.whole_launches.count += other.whole_launches.count;
+        self.whole_launches.unmeasured += other.whole_launches.unmeasured;
+        self.whole_launches.times.absorb(&other.whole_launches.times);
         self.launches += other.launches;
         self.failed_launches += other.failed_launches;
         self.unreturned_launches += other.unreturned_launches;

@@ -50,6 +50,12 @@ pub fn count(shared: &mut Shared, launch: &Launch, required: [&[u32]; 2], accoun
     };
     graph.counts = [graph.counts, counts].into_iter().sum();
     graph.count_launch(launch);
+    if launch.is_timed_as_whole && launch.outcome == Outcome::Succeeded {
+        let (wholes, span) = (&mut graph.whole_launches, launch.whole.and_then(Timing::measured));
+        wholes.count += 1;
+        wholes.unmeasured += u64::from(launch.whole.is_some() && span.is_none());
+        return span.into_iter().for_each(|span| wholes.times.add(span.duration()));
+    }
     let mut showings = count_by_node(graph, launch);
     if absent > 0
         && !launch.dispatches.iter().any(|dispatch| dispatch.attribution == Attribution::LaunchOnly)
@@ -147,7 +153,12 @@ impl Graph {
         if let Some(work) = spans.clone().map(Span::duration).reduce(u64::saturating_add) {
             self.work_times.add(work);
         }
-        self.active = Some(spans.chain(self.active).fold(launch.span, Span::covering));
+        self.active = Some(
+            spans
+                .chain(launch.whole.and_then(Timing::measured))
+                .chain(self.active)
+                .fold(launch.span, Span::covering),
+        );
     }
 
     fn note_unfinished(&mut self, launch: &Launch, showings: &[Showing]) {

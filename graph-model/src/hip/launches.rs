@@ -1,6 +1,7 @@
 //! Gathers each launch's dispatches, and attributes them when the launch is whole.
 
 use super::command_of;
+use super::edges::Edges;
 use super::room::Room;
 use super::version::{Seen, Shape, Version};
 use crate::analysis::tally;
@@ -12,7 +13,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
-use trace_log::record::{self, GraphDispatch, Kind, LaunchBegin, LaunchEnd, Packet};
+use trace_log::record::{self, GraphDispatch, Kind, LaunchBegin, LaunchEdge, LaunchEnd, Packet};
 
 /// Launches are passed on in the order in which they began, until this many dispatches wait for
 /// one that does not end.
@@ -30,6 +31,7 @@ struct Open {
     deferred_in_flight: usize,
     /// While the runtime's threads may still write more.
     room: Option<Room>,
+    edges: Edges,
 }
 
 #[derive(Default)]
@@ -65,6 +67,8 @@ impl Launches {
                 span,
                 outcome: Outcome::Unreturned,
                 dispatches: Vec::new(),
+                is_timed_as_whole: begin.as_whole == 1,
+                whole: None,
             },
             is_hidden: begin.hidden == 1 || !shared.selection.has_launch(graph, number),
             is_retired: false,
@@ -73,6 +77,7 @@ impl Launches {
             deferred: Vec::new(),
             deferred_in_flight: 0,
             room,
+            edges: Edges::default(),
         };
         self.open.insert(begin.launch, open);
         self.begun.push_back(begin.launch);
@@ -110,6 +115,13 @@ impl Launches {
         }
         let timing = Timing::new(dispatch.start, dispatch.end);
         open.direct.push(Seen { shape: shape.clone(), position: dispatch.position, timing });
+    }
+
+    pub fn add_edge(&mut self, shared: &mut Shared, edge: &LaunchEdge) {
+        match self.open.get_mut(&{ edge.launch }) {
+            Some(open) => open.edges.add(edge),
+            None => shared.skip_record(),
+        }
     }
 
     /// The nodes that the packet may be from, if the launch still lacks such a dispatch.
@@ -227,7 +239,11 @@ impl Open {
 
     fn close(mut self, shared: &mut Shared) -> io::Result<()> {
         let (stream, all) = (self.launch.caller.stream, self.direct.iter().chain(&self.deferred));
-        let end = all.filter_map(|seen| Some(seen.timing.measured()?.end)).max();
+        if self.launch.is_timed_as_whole {
+            self.launch.whole = self.edges.timing(self.is_retired);
+        }
+        let timings = all.map(|seen| seen.timing).chain(self.launch.whole);
+        let end = timings.filter_map(|timing| Some(timing.measured()?.end)).max();
         if !self.is_hidden {
             self.attribute_and_count(shared)?;
         }
@@ -272,7 +288,9 @@ impl Open {
         // If every packet was seen, a copy without one was done by the host.
         let (kernels, transfers) = (&version.index.kernels[..], &version.index.transfers[..]);
         let required = match self.launch.outcome {
-            Outcome::Succeeded => [kernels, if is_whole { &[] } else { transfers }],
+            Outcome::Succeeded if !self.launch.is_timed_as_whole => {
+                [kernels, if is_whole { &[] } else { transfers }]
+            }
             _ => [&[][..], &[]],
         };
         let may_be_required = |candidates: &Candidates| {

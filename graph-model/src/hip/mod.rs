@@ -3,6 +3,7 @@
 mod callers;
 mod deferred;
 mod devices;
+mod edges;
 mod execs;
 mod launches;
 mod room;
@@ -19,8 +20,8 @@ use launches::Launches;
 use rustc_hash::FxHashMap;
 use std::io;
 use std::sync::Arc;
-use trace_log::record::{Completed, Packet, Submitted};
-use trace_log::{Entry, Record};
+use trace_log::record::{Completed, Detail, GraphDispatch, Packet, ShortDispatch, Submitted};
+use trace_log::{Entry, GraphDetail, Record};
 
 #[derive(Default)]
 pub struct Reader {
@@ -64,6 +65,11 @@ impl Reader {
     #[inline]
     pub fn play(&mut self, shared: &mut Shared, entry: &Entry) -> io::Result<()> {
         match entry.record {
+            Record::ShortDispatch(&ShortDispatch { launch, shape, position, start, duration }) => {
+                let end = start.saturating_add(duration.into());
+                self.launches
+                    .add_dispatch(shared, &GraphDispatch { launch, shape, position, start, end });
+            }
             Record::GraphDispatch(dispatch) => self.launches.add_dispatch(shared, dispatch),
             Record::Shape(shape) => self.launches.add_shape(shared, shape, entry.tail),
             Record::LaunchBegin(begin) => {
@@ -73,6 +79,10 @@ impl Reader {
                     self.backlog.add_launch(caller.stream, begin.launch, begin.exec);
                 }
                 self.launches.begin(shared, begin, caller, self.execs.version(begin.exec));
+            }
+            Record::LaunchEdge(edge) => self.launches.add_edge(shared, edge),
+            Record::Detail(&Detail { every_nth_launch, .. }) => {
+                shared.process.graph_detail = GraphDetail { every_nth_launch };
             }
             Record::LaunchEnd(end) => self.launches.end(shared, end),
             Record::LaunchRetired(retired) => self.launches.retire(shared, retired.launch)?,

@@ -229,8 +229,17 @@ impl Graphs {
         }
         let span = Span { start: region.start, end: end.unwrap_or(region.start) };
         let outcome = if end.is_some() { Outcome::Succeeded } else { Outcome::Unreturned };
-        let launch =
-            Launch { graph: Some(index), number, exec: 0, caller, span, outcome, dispatches };
+        let launch = Launch {
+            graph: Some(index),
+            number,
+            exec: 0,
+            caller,
+            span,
+            outcome,
+            dispatches,
+            is_timed_as_whole: false,
+            whole: None,
+        };
         tally::count(shared, &launch, [&[], &[]], 0);
         shared.sink.launch(&shared.process, &launch)
     }

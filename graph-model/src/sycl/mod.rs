@@ -166,6 +166,8 @@ impl Reader {
         let (number, caller) =
             (graph.begin_launch(span.start), Caller { thread, ..Caller::default() });
         let launch = Launch {
+            is_timed_as_whole: false,
+            whole: None,
             graph: Some(index),
             number,
             exec,

@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use trace_log::{now, record};
+use trace_log::{QuickClock, now, record};
 
 const LEGACY_STREAM: usize = 1;
 const THREAD_STREAM: usize = 2;
@@ -31,6 +31,7 @@ pub struct Context {
 /// Nothing here has a destructor, since programs call HIP while threads end.
 struct Thread {
     id: Cell<u32>,
+    clock: QuickClock,
     /// From routing until the wrapper returns: the scope, and the real function.
     target: Cell<Option<(&'static Scope, usize)>>,
     context: RefCell<ManuallyDrop<Option<Context>>>,
@@ -38,11 +39,24 @@ struct Thread {
 
 thread_local! {
     static THREAD: Thread = const {
-        Thread { id: Cell::new(0), target: Cell::new(None), context: RefCell::new(ManuallyDrop::new(None)) }
+        Thread {
+            id: Cell::new(0),
+            clock: QuickClock::new(),
+            target: Cell::new(None),
+            context: RefCell::new(ManuallyDrop::new(None)),
+        }
     };
 }
 
 impl Thread {
+    /// Finding a library's thread-local takes a call, so it is done once.
+    #[inline(always)]
+    fn current() -> &'static Self {
+        // SAFETY: it has no destructor, and a reference to it cannot be sent to another thread.
+        unsafe { &*THREAD.with(std::ptr::from_ref) }
+    }
+
+    #[inline]
     fn id(&self) -> u32 {
         if self.id.get() == 0 {
             self.id.set(trace_log::thread_id());
@@ -54,22 +68,20 @@ impl Thread {
 /// Tells the wrapper what to call. False inside another call: HIP calls some of its own exports.
 #[inline]
 pub fn prepare(scope: &'static Scope, real: usize) -> bool {
-    THREAD.with(|thread| {
-        let is_outermost = thread.target.get().is_none();
-        if is_outermost {
-            thread.target.set(Some((scope, real)));
-        }
-        is_outermost
-    })
+    let target = &Thread::current().target;
+    let is_outermost = target.get().is_none();
+    if is_outermost {
+        target.set(Some((scope, real)));
+    }
+    is_outermost
 }
 
 #[inline]
 pub fn current_context() -> Context {
-    THREAD.with(|thread| {
-        let outside =
-            || Context { thread: thread.id(), hidden: !is_collecting(), ..Context::default() };
-        Option::clone(&thread.context.borrow()).unwrap_or_else(outside)
-    })
+    let thread = Thread::current();
+    let outside =
+        || Context { thread: thread.id(), hidden: !is_collecting(), ..Context::default() };
+    Option::clone(&thread.context.borrow()).unwrap_or_else(outside)
 }
 
 pub struct Call {
@@ -78,78 +90,87 @@ pub struct Call {
     /// The stream that the call works on, with `hipStreamPerThread` spelled out.
     pub stream: Option<hipStream_t>,
     pub context: Context,
+    /// Both are 0 unless calls are traced, or this one is about graphs.
     pub start: u64,
     pub end: u64,
     draft: Option<Box<recorder::Draft>>,
+    thread: &'static Thread,
 }
 
 impl Call {
     /// The call, and the real function's address. Follows a successful `prepare`.
+    #[inline(never)]
     pub fn enter(
         function: Function,
         stream: Option<hipStream_t>,
         arguments: &Arguments,
     ) -> (Self, usize) {
         static CALLS: AtomicU64 = AtomicU64::new(1);
-        let Some((scope, real)) = THREAD.with(|thread| thread.target.get()) else {
+        let thread = Thread::current();
+        let Some((scope, real)) = thread.target.get() else {
             unreachable!("only `route` jumps to a wrapper, and it prepares the call first")
         };
-        let mut call = Self {
-            function,
-            scope,
-            stream,
-            context: Context::default(),
-            start: 0,
-            end: 0,
-            draft: None,
-        };
+        let (context, draft) = Default::default();
+        let mut call = Self { function, scope, stream, context, start: 0, end: 0, draft, thread };
         if function.is_registration() {
             return (call, real);
         }
         LOG.guard(|| {
-            let thread = THREAD.with(Thread::id);
             call.stream = stream.or_else(|| observe::configured_stream(arguments)).map(|stream| {
                 let is_thread_stream =
                     stream as usize <= LEGACY_STREAM && function.uses_thread_stream();
                 if is_thread_stream { THREAD_STREAM as hipStream_t } else { stream }
             });
-            let stream = match call.stream.map_or(0, |stream| stream as usize) {
+            let context = &mut call.context;
+            (context.thread, context.hidden) = (thread.id(), !is_collecting());
+            context.call = CALLS.fetch_add(1, Ordering::Relaxed);
+            context.stream = match call.stream.map_or(0, |stream| stream as usize) {
                 LEGACY_STREAM => 0,
-                THREAD_STREAM => 1 << 63 | u64::from(thread),
+                THREAD_STREAM => 1 << 63 | u64::from(context.thread),
                 handle => handle as u64,
             };
-            let id = CALLS.fetch_add(1, Ordering::Relaxed);
-            call.context =
-                Context { call: id, thread, stream, hidden: !is_collecting(), launch: None };
             if recorder::is_on() {
                 // SAFETY: these are the call's arguments.
                 call.draft = unsafe { recorder::before(&call, arguments) };
             }
-            call.start = now();
+            call.start = call.time();
             observe::before(&mut call, arguments);
-            THREAD.with(|thread| **thread.context.borrow_mut() = Some(call.context.clone()));
+            **thread.context.borrow_mut() = Some(call.context.clone());
         });
         (call, real)
     }
 
-    pub fn leave(mut self, arguments: &Arguments, result: u64) {
+    #[inline(never)]
+    pub fn leave(&mut self, arguments: &Arguments, result: u64) {
         LOG.guard(|| {
             if self.function.is_registration() {
                 // SAFETY: these are the call's arguments.
                 return unsafe { recorder::note_registration(arguments, result) };
             }
-            self.end = now();
-            if SETTINGS.calls && !self.context.hidden && !self.function.is_roctx() {
+            let is_logged = SETTINGS.calls && !self.context.hidden && !self.function.is_roctx();
+            let function = if is_logged { name_text(self.function) } else { 0 };
+            self.end = self.time();
+            if is_logged {
                 let (time, start, id) = (self.end, self.start, self.context.call);
-                let function = name_text(self.function);
                 LOG.write(&record::Call { time, start, id, function, status: result as i32 }, &[]);
             }
-            observe::after(&self, arguments, result);
+            observe::after(self, arguments, result);
             if let Some(draft) = self.draft.take() {
                 // SAFETY: these are the call's arguments.
-                unsafe { recorder::after(&self, arguments, *draft, result) };
+                unsafe { recorder::after(self, arguments, *draft, result) };
             }
         });
+    }
+
+    #[inline]
+    fn time(&self) -> u64 {
+        if self.function.is_about_graphs() {
+            now()
+        } else if SETTINGS.calls {
+            self.thread.clock.now()
+        } else {
+            0
+        }
     }
 
     /// The stream, if a capture could be going on in it.
@@ -165,12 +186,10 @@ impl Call {
 /// Also runs when the runtime throws through the wrapper.
 impl Drop for Call {
     fn drop(&mut self) {
-        THREAD.with(|thread| {
-            thread.target.set(None);
-            if let Ok(mut context) = thread.context.try_borrow_mut() {
-                context.take();
-            }
-        });
+        self.thread.target.set(None);
+        if let Ok(mut context) = self.thread.context.try_borrow_mut() {
+            context.take();
+        }
     }
 }
 

@@ -28,7 +28,10 @@ pub fn before(call: &mut Call, arguments: &Arguments) {
         hipGraphExecDestroy(exec) => graphs::forget_exec(exec),
         hipGraphDestroy(graph) => graphs::forget_graph(graph),
         hipStreamDestroy(_) => {
-            LOG.write(&StreamDestroyed { time: call.start, stream: call.context.stream }, &[]);
+            LOG.write(
+                &StreamDestroyed { time: trace_log::now(), stream: call.context.stream },
+                &[],
+            );
         }
         _ if SETTINGS.deferred => graphs::announce_request(call, arguments),
         _ => {}

@@ -86,7 +86,7 @@ macro_rules! define {
             use super::*;
             $(pub unsafe extern "C-unwind" fn $name($($argument: $kind),*) -> $result {
                 let arguments = Arguments::$name($($argument),*);
-                let (call, real) = Call::enter(Function::$name, stream_of!($stream), &arguments);
+                let (mut call, real) = Call::enter(Function::$name, stream_of!($stream), &arguments);
                 // SAFETY: `real` was found under this function's name, and gets its arguments.
                 let result = unsafe { std::mem::transmute::<usize, signature::$name>(real)($($argument),*) };
                 call.leave(&arguments, result.as_number());
@@ -158,6 +158,15 @@ impl Function {
     /// Whether it is one by which compiled code tells HIP of its kernels and variables.
     pub fn is_registration(self) -> bool {
         !self.is_roctx() && self as usize <= Self::__hipUnregisterFatBinary as usize
+    }
+
+    #[inline]
+    pub fn is_about_graphs(self) -> bool {
+        // The table is sorted by name.
+        let is_among =
+            |first: Self, last: Self| (first as usize..=last as usize).contains(&(self as usize));
+        is_among(Self::hipGraphAddBatchMemOpNode, Self::hipGraphUpload)
+            || is_among(Self::hipDrvGraphAddMemFreeNode, Self::hipDrvGraphMemcpyNodeSetParams)
     }
 
     /// Whether a null stream means the calling thread's own.

@@ -68,6 +68,7 @@ impl Snapshot {
 
 pub struct Exec {
     pub id: u32,
+    pub launches: u64,
     nodes: Vec<Node>,
     indices: FxHashMap<usize, usize>,
     is_chain: bool,
@@ -114,7 +115,14 @@ pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: hipGraph_t) {
     let indices = nodes.iter().enumerate().map(|(index, node)| (node.handle, index)).collect();
     EXECS.insert(
         handle as usize,
-        Arc::new(Mutex::new(Exec { id: exec, nodes, indices, is_chain, shapes: None })),
+        Arc::new(Mutex::new(Exec {
+            id: exec,
+            launches: 0,
+            nodes,
+            indices,
+            is_chain,
+            shapes: None,
+        })),
     );
 }
 

@@ -88,7 +88,7 @@ pub fn added(
     let facts = NodeFacts {
         graph: 0,
         order: ORDER.fetch_add(1, Ordering::Relaxed),
-        created: call.end,
+        created: trace_log::now(),
         creator: call.context.thread,
         stack: LOG.stack(),
         ranges: markers::open_ranges(),

@@ -3,7 +3,7 @@
 use super::content::Content;
 use super::exec;
 use crate::api::Call;
-use crate::rocr::Submission;
+use crate::rocr::{Outline, RawPacket, Submission};
 use crate::settings::SETTINGS;
 use crate::{LOG, rocr};
 use bindings::hip::hipGraphExec_t;
@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
-use trace_log::now;
-use trace_log::record::{Kind, LaunchBegin, LaunchEnd, LaunchRetired, Packet, Shape, Work};
+use trace_log::record::{Detail, Kind, LaunchBegin, LaunchEnd, LaunchRetired, Packet, Shape, Work};
+use trace_log::{GraphDetail, now};
 
 /// Staging buffers give copies ever new addresses. Past this many, shapes are written anew.
 const MAX_REMEMBERED: usize = 1 << 20;
@@ -32,9 +32,9 @@ pub struct Shapes {
 #[derive(Default)]
 struct Seen {
     ids: FxHashMap<(Packet, SmallVec<[u8; 64]>), u32>,
-    /// A chain submits its nodes in one order. Where the packet and the address of its arguments
-    /// are those of the last launch, the arguments need not be read again.
-    in_order: Vec<(Packet, usize, u32)>,
+    /// A chain submits its nodes in one order. Where the packet and its queue are those of the last
+    /// launch, so is the shape, and the arguments need not be read again.
+    in_order: Vec<(RawPacket, u32, u32)>,
 }
 
 impl Shapes {
@@ -54,31 +54,45 @@ impl Shapes {
 /// Lives as long as the call, and as each dispatch that it wrote is awaited.
 pub struct Launch {
     pub id: u32,
+    /// If it is timed as a whole, and its nodes are not.
+    pub outline: Option<Outline>,
     shapes: Arc<Shapes>,
     packets: AtomicU32,
-    told_by_arguments: AtomicU32,
+    /// Changed under the lock of `shapes`. Barriers and the pieces of a copy are not counted, since
+    /// they vary from launch to launch.
+    kernels: AtomicU32,
+}
+
+/// For a counter that one thread at a time changes.
+fn advance(counter: &AtomicU32, count: u32) -> u32 {
+    let before = counter.load(Ordering::Relaxed);
+    counter.store(before.wrapping_add(count), Ordering::Relaxed);
+    before
 }
 
 impl Launch {
-    /// The position of the first of `count` packets that are about to be written.
+    /// The position of the first of `count` packets that the launching thread is about to write.
+    #[inline]
     pub fn take_positions(&self, count: u32) -> u32 {
-        self.packets.fetch_add(count, Ordering::Relaxed)
+        advance(&self.packets, count)
+    }
+
+    /// The shape of a dispatch that repeats the last launch's, at no more cost than a comparison.
+    #[inline]
+    pub fn repeated_shape(&self, packet: &RawPacket, queue: u32) -> Option<u32> {
+        let seen = self.shapes.is_chain.then(|| lock(&self.shapes.seen))?;
+        let place = self.kernels.load(Ordering::Relaxed) as usize;
+        let &(.., shape) =
+            seen.in_order.get(place).filter(|it| it.0 == *packet && it.1 == queue)?;
+        advance(&self.kernels, 1);
+        Some(shape)
     }
 
     pub fn shape_of(&self, submission: &Submission) -> u32 {
         let Shapes { need_arguments, is_chain, seen } = &*self.shapes;
         let mut seen = lock(seen);
-        let (cheap, address) = (submission.packet, submission.arguments_address());
-        let needs_arguments = need_arguments.contains(&cheap.work);
-        // Only these are counted: barriers and the pieces of a copy vary from launch to launch.
-        let place = (*is_chain && needs_arguments)
-            .then(|| self.told_by_arguments.fetch_add(1, Ordering::Relaxed) as usize);
-        if let Some(&(packet, at, shape @ 1..)) = place.and_then(|place| seen.in_order.get(place))
-            && (packet, at) == (cheap, address)
-        {
-            return shape;
-        }
-        let key = submission.read(needs_arguments);
+        let work = submission.packet.work;
+        let key = submission.read(need_arguments.contains(&work));
         let shape = seen.ids.get(&key).copied().unwrap_or_else(|| {
             if seen.ids.len() == MAX_REMEMBERED {
                 seen.ids.clear();
@@ -88,10 +102,11 @@ impl Launch {
             seen.ids.insert(key, shape);
             shape
         });
-        if let Some(place) = place {
+        if *is_chain && work.kind == Kind::KERNEL {
+            let place = advance(&self.kernels, 1) as usize;
             let length = seen.in_order.len().max(place + 1);
             seen.in_order.resize(length, Default::default());
-            seen.in_order[place] = (cheap, address, shape);
+            seen.in_order[place] = (submission.raw, submission.packet.queue, shape);
         }
         shape
     }
@@ -109,28 +124,33 @@ pub fn begin_launch(call: &mut Call, handle: hipGraphExec_t) {
     if call.context.hidden && !SETTINGS.deferred {
         return;
     }
-    let (exec, shapes) = exec::find(handle).map_or_else(Default::default, |exec| {
+    let (exec, number, shapes) = exec::find(handle).map_or_else(Default::default, |exec| {
         let mut exec = lock(&exec);
-        (exec.id, exec.shapes())
+        exec.launches += 1;
+        (exec.id, exec.launches - 1, exec.shapes())
     });
+    let outline = (!SETTINGS.detail.times_nodes_of(number)).then(Outline::default);
     let (launch, context) = (IDS.fetch_add(1, Ordering::Relaxed), &mut call.context);
     let (deferred, hidden) = (SETTINGS.deferred.into(), context.hidden.into());
     let (time, stream) = (call.start, context.stream);
-    LOG.write(
-        &LaunchBegin { time, launch, exec, call: context.call, stream, deferred, hidden },
-        &[],
-    );
+    if launch == 1 && SETTINGS.detail != GraphDetail::NODES {
+        LOG.write(&Detail { time, every_nth_launch: SETTINGS.detail.every_nth_launch }, &[]);
+    }
+    let (call, as_whole) = (context.call, outline.is_some().into());
+    LOG.write(&LaunchBegin { time, launch, exec, call, stream, deferred, hidden, as_whole }, &[]);
     context.launch = Some(Arc::new(Launch {
         id: launch,
         shapes,
         packets: 0.into(),
-        told_by_arguments: 0.into(),
+        kernels: 0.into(),
+        outline,
     }));
 }
 
 pub fn end_launch(call: &Call, status: i32) {
     let Some(launch) = &call.context.launch else { return };
     LOG.write(&LaunchEnd { time: call.end, launch: launch.id, status }, &[]);
+    Outline::close(launch);
     if status == 0 && !rocr::was_attached() {
         LOG.notice(
             "ROCr did not let dagprof see its queues, so no dispatch was traced. If another \

@@ -32,7 +32,7 @@ pub fn announce_request(call: &Call, arguments: &Arguments) {
 
 pub fn failed(call: &Call) {
     if SETTINGS.deferred {
-        LOG.write(&RequestFailed { time: call.end, call: call.context.call }, &[]);
+        LOG.write(&RequestFailed { time: now(), call: call.context.call }, &[]);
     }
 }
 

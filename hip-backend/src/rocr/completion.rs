@@ -14,15 +14,27 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use trace_log::now;
-use trace_log::record::{Completed, GraphDispatch, Tick, UNFINISHED};
+use trace_log::record::{Completed, GraphDispatch, LaunchEdge, ShortDispatch, Tick, UNFINISHED};
 
 const HARVEST_INTERVAL: Duration = Duration::from_millis(10);
 /// How long the end of the program waits for work that is still on the GPU.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub enum Work {
-    OfLaunch { launch: Arc<Launch>, shape: u32, position: u32 },
-    Alone { id: u64 },
+    OfLaunch {
+        launch: Arc<Launch>,
+        shape: u32,
+        position: u32,
+    },
+    Alone {
+        id: u64,
+    },
+    /// Of a launch that is timed as a whole: a barrier before or after its work, or a copy in it.
+    Edges {
+        launch: Arc<Launch>,
+        begins: bool,
+        ends: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +47,8 @@ struct Awaited {
     signal: hsa_signal_t,
     timer: Timer,
     work: Work,
+    /// Whether it came after the program had begun to exit, as other threads' work may for ever.
+    is_late: bool,
 }
 
 /// Submitting threads hold this lock for a push, never for a conversion or a write.
@@ -47,11 +61,14 @@ struct Lent {
 static LENT: Mutex<Lent> = Mutex::new(Lent { awaited: BTreeMap::new(), free: Vec::new() });
 /// By signal. Locked while one is read, so that its owner cannot change it meanwhile.
 static BORROWED: Mutex<BTreeMap<u64, Awaited>> = Mutex::new(BTreeMap::new());
+/// Dispatches of launches whose borrowed signal has been read. They wait for the next batch.
+static RETURNED: Mutex<Vec<([u64; 2], Work)>> = Mutex::new(Vec::new());
 static BORROWS_ANY: AtomicBool = AtomicBool::new(false);
 /// Whether ROCr may be called. Locked for a whole harvest, so whoever takes it next finds all
 /// that was complete in the log.
 static ACTIVE: Mutex<bool> = Mutex::new(false);
 static TIMER_RUNS: AtomicBool = AtomicBool::new(false);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static TIMER_ALLOWED: Mutex<bool> = Mutex::new(true);
 static NS_PER_TICK: AtomicU64 = AtomicU64::new(1);
 
@@ -60,7 +77,24 @@ impl Work {
     fn log(self, start: u64, end: u64) {
         match self {
             Self::OfLaunch { launch, shape, position } => {
-                LOG.write(&GraphDispatch { launch: launch.id, shape, position, start, end }, &[]);
+                let launch = launch.id;
+                match end.checked_sub(start).and_then(|duration| duration.try_into().ok()) {
+                    Some(duration) => {
+                        LOG.write(&ShortDispatch { launch, shape, position, start, duration }, &[])
+                    }
+                    None => LOG.write(&GraphDispatch { launch, shape, position, start, end }, &[]),
+                }
+            }
+            Self::Edges { launch, begins, ends } => {
+                let edge =
+                    |is_end, at| LOG.write(&LaunchEdge { launch: launch.id, is_end, at }, &[]);
+                if begins {
+                    // A barrier starts when it begins to wait for earlier work.
+                    edge(0, if ends { start } else { end });
+                }
+                if ends {
+                    edge(1, end);
+                }
             }
             Self::Alone { id } => LOG.write(&Completed { id, start, end }, &[]),
         }
@@ -78,12 +112,21 @@ fn tick() {
 
 // Every signal below is live: ours until ROCr shuts down, a borrowed one until it is returned.
 impl Awaited {
+    fn new(signal: hsa_signal_t, timer: Timer, work: Work) -> Self {
+        Self { signal, timer, work, is_late: IS_EXITING.load(Ordering::Relaxed) }
+    }
+
     fn is_complete(&self) -> bool {
         // SAFETY: the signal is live.
         unsafe { signals::value(self.signal) < 1 }
     }
 
     fn log_times(self) {
+        let [start, end] = self.times();
+        self.work.log(start, end);
+    }
+
+    fn times(&self) -> [u64; 2] {
         // SAFETY: the signal is live and complete, and both results are a start and an end.
         let times: [u64; 2] = unsafe {
             info(|times| match self.timer {
@@ -100,9 +143,7 @@ impl Awaited {
                 Timer::Dispatch(_) => HSA_STATUS_ERROR,
             })
         };
-        let [start, end] =
-            times.map(|ticks| ticks.wrapping_mul(NS_PER_TICK.load(Ordering::Relaxed)));
-        self.work.log(start, end);
+        times.map(|ticks| ticks.wrapping_mul(NS_PER_TICK.load(Ordering::Relaxed)))
     }
 }
 
@@ -129,7 +170,7 @@ pub fn lend_signal(queue: u32, timer: Timer, work: Work) -> Option<hsa_signal_t>
         work.log_untimed();
         return None;
     }
-    lent.awaited.entry(queue).or_default().push_back(Awaited { signal, timer, work });
+    lent.awaited.entry(queue).or_default().push_back(Awaited::new(signal, timer, work));
     drop(lent);
     start_timer();
     Some(signal)
@@ -141,7 +182,7 @@ pub unsafe fn borrow_signal(signal: hsa_signal_t, timer: Timer, work: Work) {
     let mut borrowed = lock(&BORROWED);
     BORROWS_ANY.store(true, Ordering::Release);
     // The owner has reset the signal by writing to its memory, and the earlier times are gone.
-    if let Some(earlier) = borrowed.insert(signal.handle, Awaited { signal, timer, work }) {
+    if let Some(earlier) = borrowed.insert(signal.handle, Awaited::new(signal, timer, work)) {
         earlier.work.log_untimed();
     }
     drop(borrowed);
@@ -156,6 +197,11 @@ pub fn borrows_any() -> bool {
 pub fn return_signal(signal: hsa_signal_t) {
     let mut borrowed = lock(&BORROWED);
     match borrowed.remove(&signal.handle) {
+        Some(awaited @ Awaited { work: Work::OfLaunch { .. }, is_late: false, .. })
+            if awaited.is_complete() =>
+        {
+            lock(&RETURNED).push((awaited.times(), awaited.work));
+        }
         Some(awaited) if awaited.is_complete() => {
             tick();
             awaited.log_times();
@@ -171,7 +217,7 @@ pub fn harvest() {
     harvest_if_active(false);
 }
 
-/// Returns whether work is still awaited.
+/// Returns whether work from before the exit is still awaited.
 fn harvest_if_active(look_past_unfinished: bool) -> bool {
     let active = lock(&ACTIVE);
     if !*active {
@@ -186,7 +232,7 @@ fn harvest_if_active(look_past_unfinished: bool) -> bool {
             complete.extend(done);
             *awaited = rest;
         }
-        is_waiting |= !awaited.is_empty();
+        is_waiting |= awaited.front().is_some_and(|first| !first.is_late);
     }
     if !complete.is_empty() {
         tick();
@@ -198,16 +244,18 @@ fn harvest_if_active(look_past_unfinished: bool) -> bool {
     }
 
     let mut borrowed = lock(&BORROWED);
-    for (index, (_, awaited)) in
-        borrowed.extract_if(.., |_, awaited| awaited.is_complete()).enumerate()
+    let complete = borrowed.extract_if(.., |_, awaited| awaited.is_complete());
+    let read = complete.map(|(_, awaited)| (awaited.times(), awaited.work));
+    for (index, ([start, end], work)) in
+        read.chain(std::mem::take(&mut *lock(&RETURNED))).enumerate()
     {
         if index == 0 {
             tick();
         }
-        awaited.log_times();
+        work.log(start, end);
     }
     BORROWS_ANY.store(!borrowed.is_empty(), Ordering::Release);
-    is_waiting || !borrowed.is_empty()
+    is_waiting || borrowed.values().any(|awaited| !awaited.is_late)
 }
 
 /// # Safety
@@ -244,22 +292,27 @@ fn start_timer() {
 }
 
 /// Waits a short while for what is still on the GPU, and logs the rest as unfinished.
-fn drain() {
+fn drain(with_late_work: bool) {
     let deadline = Instant::now() + EXIT_PATIENCE;
     while harvest_if_active(true) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_micros(200));
     }
     // Their signals are never used again: the GPU may yet write to them.
-    let lent = std::mem::take(&mut lock(&LENT).awaited).into_values().flatten();
-    let unfinished: Vec<_> =
-        lent.chain(std::mem::take(&mut *lock(&BORROWED)).into_values()).collect();
+    let is_given_up = |awaited: &Awaited| with_late_work || !awaited.is_late;
+    let mut unfinished = Vec::new();
+    for awaited in lock(&LENT).awaited.values_mut() {
+        unfinished.extend(std::iter::from_fn(|| awaited.pop_front_if(|first| is_given_up(first))));
+    }
+    unfinished.extend(lock(&BORROWED).extract_if(.., |_, it| is_given_up(it)).map(|it| it.1));
+    // A signal may have been returned since the last harvest.
+    harvest_if_active(true);
     tick();
     unfinished.into_iter().for_each(|awaited| awaited.work.log(UNFINISHED, UNFINISHED));
 }
 
 /// For when ROCr shuts down, which frees every signal.
 pub fn stop() {
-    drain();
+    drain(true);
     *lock(&ACTIVE) = false;
     lock(&LENT).free.clear();
 }
@@ -269,7 +322,8 @@ pub fn stop_at_exit() {
     extern "C" fn at_exit() {
         LOG.guard(|| {
             *lock(&TIMER_ALLOWED) = false;
-            drain();
+            IS_EXITING.store(true, Ordering::Relaxed);
+            drain(false);
         });
     }
     // SAFETY: the library is never unloaded, so the handler stays valid.

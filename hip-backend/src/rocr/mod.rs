@@ -21,13 +21,15 @@ mod allocations;
 mod completion;
 mod copies;
 mod kernels;
+mod outline;
 mod queues;
 mod signals;
 mod submission;
 
 pub use completion::harvest;
 pub use kernels::{argument_layout, arguments_of};
-pub use submission::Submission;
+pub use outline::Outline;
+pub use submission::{RawPacket, Submission};
 
 use crate::LOG;
 use bindings::hsa::*;

@@ -1,8 +1,8 @@
 //! Intercept queues: every packet passes `on_packets` on its way to the hardware.
 
-use super::completion::{self, Timer};
-use super::submission::{Submission, is_wanted};
-use super::{agents, signals};
+use super::completion::{self, Timer, Work};
+use super::submission::{Submission, is_wanted, raw};
+use super::{Outline, agents, signals};
 use crate::LOG;
 use crate::api::{Context, current_context};
 use bindings::hsa::*;
@@ -10,19 +10,23 @@ use collector::lock;
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
-type Packet = hsa_kernel_dispatch_packet_t;
+pub type Packet = hsa_kernel_dispatch_packet_t;
+type Outgoing = smallvec::SmallVec<[Packet; 2]>;
 type OnError = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
 
 const BARRIER_BIT: u16 = 1 << 8;
 /// A header's acquire and release scopes, both set to the whole system.
 const SYSTEM_FENCES: u16 = 2 << 9 | 2 << 11;
 
-struct Queue {
-    id: u32,
-    agent: hsa_agent_t,
+pub struct Queue {
+    pub id: u32,
+    pub agent: hsa_agent_t,
+    /// Null once it is destroyed.
+    pub handle: AtomicPtr<hsa_queue_t>,
     agent_number: u16,
     /// Streams share a queue, and whoever rings its doorbell hands on everyone's packets. So a
     /// packet's origin is noted when its slot is reserved.
@@ -35,11 +39,39 @@ struct Ticket {
     context: Context,
 }
 
-/// By handle. A queue's few bytes are never freed, since ROCr holds a pointer to them.
-static QUEUES: RwLock<Vec<(usize, &'static Queue)>> = RwLock::new(Vec::new());
+/// A queue's few bytes are never freed, since ROCr holds a pointer to them.
+static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
+/// By a hash of the handle, so that a packet takes no lock to find its queue.
+static RECENT: [AtomicPtr<Queue>; 61] = [const { AtomicPtr::new(null_mut()) }; _];
+
+#[inline]
+fn find(handle: *const hsa_queue_t) -> Option<&'static Queue> {
+    let recent = &RECENT[handle as usize % RECENT.len()];
+    let is_it = |queue: &&Queue| queue.handle.load(Ordering::Relaxed).cast_const() == handle;
+    // SAFETY: it holds null or a queue, which is never freed.
+    unsafe { recent.load(Ordering::Acquire).as_ref() }.filter(is_it).or_else(|| {
+        let queue = lock(&QUEUES).iter().copied().find(is_it)?;
+        recent.store(std::ptr::from_ref(queue).cast_mut(), Ordering::Release);
+        Some(queue)
+    })
+}
+
+fn forget(is_gone: impl Fn(&Queue) -> bool) {
+    for queue in lock(&QUEUES).extract_if(.., |queue| is_gone(queue)) {
+        queue.handle.store(null_mut(), Ordering::Relaxed);
+        *lock(&queue.tickets) = VecDeque::new();
+    }
+}
 
 pub fn forget_all() {
-    QUEUES.write().unwrap_or_else(PoisonError::into_inner).clear();
+    forget(|_| true);
+}
+
+/// A packet that only waits for those before it, and then sets the signal.
+pub fn barrier(fences: u16, completion_signal: hsa_signal_t) -> Packet {
+    let header = HSA_PACKET_TYPE_BARRIER_AND as u16 | BARRIER_BIT | fences;
+    // SAFETY: a packet is plain numbers.
+    Packet { header, completion_signal, ..unsafe { std::mem::zeroed() } }
 }
 
 /// # Safety
@@ -94,8 +126,13 @@ unsafe extern "C" fn create(
             });
             status.filter(|&status| status == HSA_STATUS_SUCCESS)?;
             let (id, agent_number) = (IDS.fetch_add(1, Ordering::Relaxed), agents::number(agent));
-            let queue: &Queue =
-                Box::leak(Box::new(Queue { id, agent, agent_number, tickets: Mutex::default() }));
+            let queue: &Queue = Box::leak(Box::new(Queue {
+                id,
+                agent,
+                agent_number,
+                handle: (*handle).into(),
+                tickets: Mutex::default(),
+            }));
             original!(ext.hsa_amd_profiling_set_profiler_enabled_fn(*handle, 1));
             let queue_address = std::ptr::from_ref(queue).cast_mut().cast();
             original!(ext.hsa_amd_queue_intercept_register_fn(
@@ -103,7 +140,7 @@ unsafe extern "C" fn create(
                 Some(on_packets),
                 queue_address
             ));
-            QUEUES.write().unwrap_or_else(PoisonError::into_inner).push((*handle as usize, queue));
+            lock(&QUEUES).push(queue);
             Some(HSA_STATUS_SUCCESS)
         });
         intercepted.flatten().unwrap_or_else(|| {
@@ -127,12 +164,7 @@ unsafe extern "C" fn create(
 }
 
 unsafe extern "C" fn destroy(handle: *mut hsa_queue_t) -> hsa_status_t {
-    LOG.guard(|| {
-        let mut queues = QUEUES.write().unwrap_or_else(PoisonError::into_inner);
-        for (_, queue) in queues.extract_if(.., |(own, _)| *own == handle as usize) {
-            lock(&queue.tickets).clear();
-        }
-    });
+    LOG.guard(|| forget(|queue| queue.handle.load(Ordering::Relaxed) == handle));
     // SAFETY: the argument is passed on.
     unsafe { original!(core.hsa_queue_destroy_fn(handle)) }
 }
@@ -140,9 +172,10 @@ unsafe extern "C" fn destroy(handle: *mut hsa_queue_t) -> hsa_status_t {
 fn reserve_slots(handle: *const hsa_queue_t, count: u64, reserve: impl Fn() -> u64) -> u64 {
     let mut first = None;
     LOG.guard(|| {
-        let queues = QUEUES.read().unwrap_or_else(PoisonError::into_inner);
-        let (_, queue) = queues.iter().find(|(own, _)| *own == handle as usize)?;
-        let context = current_context();
+        let (queue, context) = (find(handle)?, current_context());
+        if let Some(outline) = context.launch.as_ref().and_then(|launch| launch.outline.as_ref()) {
+            outline.uses(queue);
+        }
         let first_position =
             context.launch.as_ref().map_or(0, |launch| launch.take_positions(count as u32));
         // Reserved under the lock, so that tickets are in the order of their slots.
@@ -168,36 +201,42 @@ impl Queue {
         ))
     }
 
-    /// The packet with a signal that we can time it by, and perhaps one to send after it.
+    /// Gives the packet a signal that we can time it by, and perhaps adds one around it.
     ///
     /// # Safety
-    /// `packet` is the valid one in `slot`, and has not been handed on.
-    unsafe fn trace(&self, packet: &Packet, slot: u64) -> Option<(Packet, Option<Packet>)> {
-        let ticket = self.redeem(slot);
+    /// `outgoing` ends with the valid packet from `slot`, which has not been handed on.
+    #[inline]
+    unsafe fn trace(&self, outgoing: &mut Outgoing, slot: u64) -> Option<()> {
+        let (ticket, packet) = (self.redeem(slot), outgoing.last_mut()?);
         if u32::from(packet.header & 0xff) != HSA_PACKET_TYPE_KERNEL_DISPATCH {
             return None;
         }
         let unknown = || (Context { call: 0, stream: 0, launch: None, ..current_context() }, 0);
         let (context, position) =
             Some(ticket.unwrap_or_else(unknown)).filter(|(context, _)| is_wanted(context))?;
+        if let Some(launch) = context.launch.as_ref().filter(|launch| launch.outline.is_some()) {
+            outgoing.insert(outgoing.len() - 1, Outline::open(launch, self)?);
+            return None;
+        }
         let (theirs, timer) = (packet.completion_signal, Timer::Dispatch(self.agent));
+        let repeated =
+            context.launch.as_ref().and_then(|it| it.repeated_shape(&raw(packet), self.id));
         // SAFETY: the caller's promise; a packet's signal lives until it completes.
         unsafe {
-            let work =
-                Submission::of_dispatch(packet, self.agent_number, self.id).log(context, position);
+            let work = match repeated {
+                Some(shape) => Work::OfLaunch { launch: context.launch?, shape, position },
+                None => Submission::of_dispatch(packet, self.agent_number, self.id)
+                    .log(context, position),
+            };
             // The runtime may read its own signal's times, so that one stays where it can.
             if theirs.handle != 0 && signals::value(theirs) == 1 {
                 completion::borrow_signal(theirs, timer, work);
                 return None;
             }
-            let ours = completion::lend_signal(self.id, timer, work)?;
-            let forward = (theirs.handle != 0).then(|| Packet {
-                header: HSA_PACKET_TYPE_BARRIER_AND as u16 | BARRIER_BIT | SYSTEM_FENCES,
-                completion_signal: theirs,
-                ..std::mem::zeroed()
-            });
-            Some((Packet { completion_signal: ours, ..*packet }, forward))
+            packet.completion_signal = completion::lend_signal(self.id, timer, work)?;
         }
+        outgoing.extend((theirs.handle != 0).then(|| barrier(SYSTEM_FENCES, theirs)));
+        Some(())
     }
 }
 
@@ -214,14 +253,11 @@ unsafe extern "C" fn on_packets(
     unsafe {
         let (queue, packets) =
             (&*queue.cast::<Queue>(), collector::c_slice(packets.cast::<Packet>(), count as usize));
-        let trace = |(packet, slot)| {
-            LOG.guard(|| queue.trace(packet, slot)).flatten().unwrap_or((*packet, None))
-        };
         // In one write: ROCr holds back a batch that does not fit, but only one.
-        let mut outgoing = smallvec::SmallVec::<[Packet; 2]>::new();
-        for (packet, forward) in packets.iter().zip(first_slot..).map(trace) {
+        let mut outgoing = Outgoing::new();
+        for (&packet, slot) in packets.iter().zip(first_slot..) {
             outgoing.push(packet);
-            outgoing.extend(forward);
+            LOG.guard(|| queue.trace(&mut outgoing, slot));
         }
         write(outgoing.as_ptr().cast(), outgoing.len() as u64);
     }

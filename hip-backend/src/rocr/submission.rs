@@ -14,7 +14,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use trace_log::now;
 use trace_log::record::{Kind, Packet, Submitted, Work};
 
+/// All of a dispatch's packet but its signal: the kernel, its sizes, and where its arguments are.
+pub type RawPacket = [u64; 6];
+
+#[inline]
+pub fn raw(packet: &hsa_kernel_dispatch_packet_t) -> RawPacket {
+    // SAFETY: a packet is 64 bytes of numbers, without padding.
+    unsafe { *std::ptr::from_ref(packet).cast() }
+}
+
 pub struct Submission {
+    pub raw: RawPacket,
     /// All that is known without reading the arguments.
     pub packet: Packet,
     /// The kernel, and its argument segment.
@@ -54,6 +64,7 @@ impl Submission {
         let block = [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z]
             .map(u32::from);
         Self {
+            raw: raw(packet),
             packet: Packet {
                 work: Work { kind, name, grid, block, ..Work::default() },
                 kernel: id,
@@ -70,11 +81,11 @@ impl Submission {
 
     pub fn of_copy(copy: &Blit, agent: u16, source_agent: u16) -> Self {
         let work = with_memory(Work { kind: Kind::COPY, ..Work::default() }, copy);
-        Self { packet: Packet { work, agent, source_agent, ..Packet::default() }, kernel: None }
-    }
-
-    pub fn arguments_address(&self) -> usize {
-        self.kernel.as_ref().map_or(0, |(_, address)| *address as usize)
+        Self {
+            packet: Packet { work, agent, source_agent, ..Packet::default() },
+            kernel: None,
+            raw: RawPacket::default(),
+        }
     }
 
     /// The packet with a blit's memory filled in, and a kernel's arguments if they are `wanted`.
@@ -109,6 +120,9 @@ impl Submission {
     pub fn log(&self, context: Context, position: u32) -> Awaited {
         static IDS: AtomicU64 = AtomicU64::new(1);
         if let Some(launch) = context.launch {
+            if launch.outline.is_some() {
+                return Awaited::Edges { launch, begins: true, ends: true };
+            }
             return Awaited::OfLaunch { shape: launch.shape_of(self), launch, position };
         }
         let Context { call, thread, stream, hidden, .. } = context;

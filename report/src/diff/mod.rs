@@ -55,6 +55,9 @@ impl<'a> Pair<'a> {
         let shifts = alignment.pairs.iter().filter_map(shift).collect();
         let busy = Shift::between(&before.launch_times.busy, &after.launch_times.busy, floor);
         let launch = Shift::between(&before.launch_times.total, &after.launch_times.total, floor);
+        let wholes =
+            || Shift::between(&before.whole_launches.times, &after.whole_launches.times, floor);
+        let launch = launch.or_else(wholes);
         Self { old, new, alignment, shifts, busy, launch }
     }
 

@@ -140,6 +140,7 @@ pub(super) fn start(chip: &mut Chip, queue: &mut Queue, earliest: u64) -> Option
         gpu: queue.gpu,
         queue: queue.id,
         kind: "barrier",
+        signal: signal.is_some(),
         start,
         end: start,
         ..Entry::default()

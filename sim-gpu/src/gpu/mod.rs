@@ -81,7 +81,9 @@ pub struct Queues {
 impl Queues {
     pub fn create(&mut self, driver: &'static Driver, gpu: usize, ring: Ring, is_aql: bool) -> u32 {
         self.chip.get_or_insert_with(|| {
-            std::thread::spawn(move || run(driver));
+            // Benchmarks leave this thread out by its name.
+            let thread = std::thread::Builder::new().name("sim-gpu".into());
+            thread.spawn(move || run(driver)).expect("a thread can be started");
             Chip {
                 driver,
                 kernels: kernels::Kernels::new(),

@@ -13,6 +13,8 @@ pub struct Entry<'a> {
     pub grid: [u32; 3],
     pub tag: u64,
     pub held: bool,
+    /// Whether the packet had a completion signal.
+    pub signal: bool,
     /// On the host's clock.
     pub start: u64,
     pub end: u64,

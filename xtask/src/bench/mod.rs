@@ -1,8 +1,13 @@
 //! `cargo xtask bench`. `docs/performance.md` has the method and the figures.
 
+mod callbacks;
+mod floor;
+mod launches;
 mod page;
 mod ranks;
+mod reading;
 mod recording;
+mod records;
 mod synthetic;
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +18,20 @@ use xtask::{compile, workspace};
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("page", page::run), ("ranks", ranks::run), ("recording", recording::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("records", records::run),
+    ("calls", callbacks::hip),
+    ("xpti", callbacks::xpti),
+    ("ompt", callbacks::ompt),
+    ("launches", launches::time),
+    ("packets", launches::packets_and_bytes),
+    ("memory", launches::memory),
+    ("report", reading::report),
+    ("convert", reading::convert),
+    ("ranks", ranks::run),
+    ("page", page::run),
+    ("recording", recording::run),
+];
 
 pub fn run(names: &[String]) -> Result<()> {
     let known = Vec::from_iter(BENCHMARKS.iter().map(|&(name, _)| name));
@@ -47,6 +64,21 @@ impl Runs {
     /// Run by run, so that both sides share the machine's mood.
     fn combined(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
         Self(self.0.iter().zip(&other.0).map(|(&one, &other)| combine(one, other)).collect())
+    }
+
+    fn scaled(&self, factor: f64) -> Self {
+        Self(self.0.iter().map(|value| value * factor).collect())
+    }
+
+    /// With whether the median meets a target.
+    fn at_most(&self, target: f64) -> String {
+        let verdict = if self.spread()[1] <= target { "met" } else { "MISSED" };
+        format!("{self}; target at most {target:.2}: {verdict}")
+    }
+
+    fn at_least(&self, target: f64) -> String {
+        let verdict = if self.spread()[1] >= target { "met" } else { "MISSED" };
+        format!("{self}; target at least {target:.2}: {verdict}")
     }
 
     fn less(&self, baseline: &Self) -> Self {
@@ -88,6 +120,14 @@ fn hip_program(name: &str) -> Result<PathBuf> {
     compile::hip(&source(&format!("{name}.hip")), name, "gfx90a", &[])
 }
 
+/// Runs in `folder`, which is emptied first, so that no run pays for another's files.
+fn in_empty<'a>(folder: &Path, command: &'a mut Command) -> Result<&'a mut Command> {
+    let own = folder.join("run");
+    let _ = std::fs::remove_dir_all(&own);
+    std::fs::create_dir(&own)?;
+    Ok(command.current_dir(own).env_remove(trace_log::OUTPUT_VARIABLE))
+}
+
 /// On the simulator. The library is one of the build's, or has a path.
 fn with_preload(program: &Path, library: Option<&str>) -> Command {
     let mut command = workspace::on_simulator(program);
@@ -108,11 +148,12 @@ fn numbers(command: &mut Command) -> Result<Vec<f64>> {
 /// What a program used, with all its threads.
 struct Usage {
     cpu_seconds: f64,
+    wall_seconds: f64,
     peak_mib: f64,
 }
 
 fn usage(command: &mut Command) -> Result<Usage> {
-    let child = command.spawn()?;
+    let (start, child) = (std::time::Instant::now(), command.spawn()?);
     let mut status = 0;
     // SAFETY: the child is ours and has not been waited for, and zeros are a valid value.
     let used = unsafe {
@@ -124,6 +165,7 @@ fn usage(command: &mut Command) -> Result<Usage> {
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
     Ok(Usage {
         cpu_seconds: seconds(used.ru_utime) + seconds(used.ru_stime),
+        wall_seconds: start.elapsed().as_secs_f64(),
         peak_mib: used.ru_maxrss as f64 / 1024.0,
     })
 }

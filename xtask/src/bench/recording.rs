@@ -25,7 +25,7 @@ pub fn run(folder: &Path) -> Result<()> {
         })?;
         let added = recorded.less(&plain);
         println!("  {data}: recording adds {added}; writing it to a file takes {written}");
-        println!("    {} times the file's speed (target: 0.5)", written.over(&added));
+        println!("    as a share of the file's speed: {}", written.over(&added).at_least(0.5));
     }
 
     let own = usage(uploads("32", "random", false).stdout(Stdio::null()))?.peak_mib;

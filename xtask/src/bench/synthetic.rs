@@ -75,7 +75,13 @@ impl Chain {
                 let (start, end) = (time + 1000, time + 1000 + usual + random.u64(..usual / 20));
                 lane.append(
                     &log,
-                    &GraphDispatch { launch, shape: position + 1, position, start, end },
+                    &ShortDispatch {
+                        launch,
+                        shape: position + 1,
+                        position,
+                        start,
+                        duration: (end - start) as u32,
+                    },
                     &[],
                 );
                 time = end;

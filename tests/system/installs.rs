@@ -1,0 +1,179 @@
+//! The two ways to install, and `dagprof doctor`.
+
+use crate::harness::{Finished, Lab, assert_has, built, program};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use xtask::packages::{CLANG, DPCPP, HIP, OPENMP_FOLDER};
+use xtask::workspace;
+
+const COLLECTORS: [&str; 3] = ["libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"];
+
+fn output(program: &str, words: &str, paths: &[&Path]) -> String {
+    Finished::of(Command::new(program).args(words.split(' ')).args(paths)).succeeded().stdout
+}
+
+/// A build folder in which other people's crates are compiled already.
+fn warm_build_folder(lab: &Lab) -> PathBuf {
+    let release = lab.path("build/release");
+    fs::create_dir_all(&release).unwrap();
+    let parts = [".fingerprint", "build", "deps"].map(built);
+    output("cp", "-a", &[&parts[0], &parts[1], &parts[2], &release]);
+    lab.path("build")
+}
+
+fn assert_traces_everything(lab: &Lab, programs: &Path) {
+    let run = |tool: &str, words: &str, traced: Option<&str>| {
+        let mut command = lab.command(programs.join(tool));
+        command.env("XDG_CACHE_HOME", lab.path("cache")).env("ROCM_PATH", HIP.path(""));
+        Finished::of(command.args(words.split(' ')).args(traced.map(program))).succeeded()
+    };
+    assert_has(&run("dagprof", "--", Some("stencil.hip")).stderr, "saw 500 of 500");
+    assert_has(&run("dagprof", "--", Some("diamond.cpp")).stderr, "(SYCL): 4 nodes, 4 edges");
+    assert_has(&run("dagprof", "--", Some("cholesky.cc")).stderr, "(OpenMP): 35 nodes, 60 edges");
+    run("dagprof", "--record x.hrr --", Some("stencil.hip"));
+    assert_has(&run("hrr-playback", "x.hrr --info", None).stdout, "Complete:           yes");
+    // The collectors of the checkout's own build are on the loader's path, and must not be used.
+    let preloads = run("dagprof", "-- printenv LD_PRELOAD", None).stdout;
+    assert_eq!(preloads.matches(lab.path("").to_str().unwrap()).count(), 2, "{preloads}");
+}
+
+#[test]
+fn cargo_install_gives_a_tool_that_needs_no_checkout() {
+    let lab = Lab::new();
+    let (build, clone) = (warm_build_folder(&lab), lab.path("clone"));
+    // The working tree, so that what is not committed yet is tested too.
+    let script = "mkdir \"$0\" && tar --exclude=./target --exclude=./.git -c . | tar -xC \"$0\" && cd \"$0\" \
+        && git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm all";
+    Finished::of(
+        Command::new("sh").current_dir(workspace::root()).args(["-c", script]).arg(&clone),
+    )
+    .succeeded();
+
+    // Cargo keeps a checkout of its own, so it gets a home that can be emptied.
+    let usual = std::env::var_os("CARGO_HOME")
+        .map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    fs::create_dir(lab.path("home")).unwrap();
+    for name in
+        ["registry", "config.toml", "config"].into_iter().filter(|it| usual.join(it).exists())
+    {
+        std::os::unix::fs::symlink(usual.join(name), lab.path("home").join(name)).unwrap();
+    }
+    let mut cargo = workspace::cargo();
+    cargo.current_dir(lab.path("")).env_remove(workspace::SEPARATE_COLLECTORS);
+    cargo.env("CARGO_HOME", lab.path("home")).env("CARGO_TARGET_DIR", &build);
+    Finished::of(cargo.args([
+        "install",
+        "--locked",
+        "--git",
+        &format!("file://{}", clone.display()),
+    ]))
+    .succeeded();
+    for gone in [clone, build, lab.path("home/git")] {
+        fs::remove_dir_all(gone).unwrap();
+    }
+    assert_traces_everything(&lab, &lab.path("home/bin"));
+}
+
+#[test]
+fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
+    let lab = Lab::new();
+    let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
+    fs::create_dir(&tree).unwrap();
+    let tarball = xtask::dist::build(&build).unwrap();
+    output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
+    fs::remove_dir_all(build).unwrap();
+    assert_traces_everything(&lab, &tree.join("bin"));
+
+    let collectors = COLLECTORS.map(|name| tree.join("lib/dagprof").join(name));
+    let old = CLANG.path("x86_64-conda-linux-gnu/sysroot/lib64");
+    let on_old_glibc = |tool: &str, words: &str| {
+        let mut loader = Command::new(old.join("ld-2.28.so"));
+        let folders = std::env::join_paths([old.clone(), CLANG.path("lib")]).unwrap();
+        loader.arg("--library-path").arg(folders).arg(tree.join("bin").join(tool));
+        loader
+            .env("LD_BIND_NOW", "1")
+            .env("LD_PRELOAD", std::env::join_paths(&collectors).unwrap());
+        let run = Finished::of(loader.args(words.split(' ')).current_dir(lab.path(""))).succeeded();
+        assert!(!run.stderr.contains("ld.so"), "{run:?}");
+        run.stdout
+    };
+    assert_has(&on_old_glibc("dagprof", "report dagprof-trace"), "(OpenMP): 35 nodes");
+    on_old_glibc("dagprof", "convert dagprof-trace -f rocpd parquet");
+    assert_has(&on_old_glibc("hrr-playback", "x.hrr --info"), "Graph launches:");
+    for file in collectors.iter().chain([&tree.join("bin/dagprof")]) {
+        let dynamic = output("readelf", "-d", &[file]);
+        assert!(!dynamic.contains("PATH"), "{dynamic}");
+    }
+    collectors.iter().for_each(|collector| assert_keeps_to_itself(collector));
+
+    assert_has(&lab.read("moved/share/man/man1/dagprof.1"), r"\-\-graph\-detail");
+    assert_has(&lab.read("moved/share/man/man1/hrr-playback.1"), r"\-\-repair");
+    assert_has(&lab.read("moved/share/zsh/site-functions/_dagprof"), "--kernel-trace");
+    let complete = "source \"$0\"; COMP_WORDS=(dagprof doc); COMP_CWORD=1; _dagprof dagprof doc dagprof; echo $COMPREPLY";
+    let script = tree.join("share/bash-completion/completions/dagprof");
+    assert_eq!(output("bash", "-c", &[complete.as_ref(), &script]), "doctor\n");
+}
+
+fn assert_keeps_to_itself(collector: &Path) {
+    let dynamic = output("readelf", "-d", &[collector]);
+    let needed = dynamic
+        .lines()
+        .filter_map(|line| line.split_once("Shared library: [")?.1.split(".so").next());
+    // Before glibc 2.34, the C library came in these parts.
+    let allowed =
+        ["libc", "libgcc_s", "ld-linux-x86-64", "libdl", "libpthread", "libm", "librt", "libutil"];
+    let needed = BTreeSet::from_iter(needed);
+    assert!(needed.contains("libc") && needed.is_subset(&allowed.into()), "{dynamic}");
+
+    let symbols = output("nm", "-D --defined-only --format=just-symbols", &[collector]);
+    let is_runtimes =
+        |name: &&str| ["hip", "__hip", "_Z24hip", "roctx"].iter().any(|it| name.starts_with(it));
+    let others = Vec::from_iter(symbols.lines().filter(|name| !is_runtimes(name))).join(" ");
+    let expected = match collector.file_name().unwrap().to_str().unwrap() {
+        "libdagprof_hip.so" => "HSA_AMD_TOOL_PRIORITY OnLoad OnUnload dlsym",
+        "libxpti_rs.so" => "xptiTraceFinish xptiTraceInit",
+        _ => "ompt_start_tool",
+    };
+    assert_eq!(BTreeSet::from_iter(others.split(' ')), expected.split(' ').collect());
+}
+
+#[test]
+fn collectors_export_only_their_entry_points_and_link_no_runtime() {
+    COLLECTORS.map(built).iter().for_each(|collector| assert_keeps_to_itself(collector));
+}
+
+fn doctor(variables: &str) -> Finished {
+    let roots = [
+        ("ROCM_PATH", HIP.path("").into()),
+        ("CMPLR_ROOT", DPCPP.path("").into()),
+        ("CONDA_PREFIX", OPENMP_FOLDER.into()),
+    ];
+    Lab::new().with_all(roots).with(variables).dagprof("doctor")
+}
+
+#[test]
+fn the_doctor_names_the_runtimes_and_checks_itself_on_a_gpu() {
+    let said = doctor("").succeeded().stdout;
+    for part in [
+        "HIP               6.3.42134",
+        "ROCr              1.14.0, ",
+        "SYCL              8.0.0, ",
+        "Unified Runtime   0.12.0, ",
+        "/libomp.so",
+        "Self-check        passed on gfx90a: 10 launches of 3 nodes",
+        "Nothing was found that would stop tracing.",
+    ] {
+        assert_has(&said, part);
+    }
+}
+
+#[test]
+fn the_doctor_says_what_would_stop_tracing() {
+    let run = doctor("OMP_TOOL=disabled HIP_VISIBLE_DEVICES=9 DAGPROF_OUTPUT=/proc/trace");
+    assert_eq!(run.status.code(), Some(1));
+    for part in ["OMP_TOOL=disabled", "The self-check failed", "No trace can be written in /proc"] {
+        assert_has(&run.stdout, part);
+    }
+}

@@ -1,0 +1,47 @@
+//! In how many of a HIP graph's launches the nodes are timed. The others are timed as wholes.
+
+use std::fmt;
+use std::str::FromStr;
+
+pub const DETAIL_VARIABLE: &str = "DAGPROF_GRAPH_DETAIL";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GraphDetail {
+    /// Of each exec, starting with its first. 0 is none.
+    pub every_nth_launch: u32,
+}
+
+impl GraphDetail {
+    pub const NODES: Self = Self { every_nth_launch: 1 };
+
+    pub fn times_nodes_of(self, launch: u64) -> bool {
+        launch.checked_rem(self.every_nth_launch.into()) == Some(0)
+    }
+}
+
+impl FromStr for GraphDetail {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let every_nth_launch = match &*text.trim().to_lowercase() {
+            "nodes" | "" => Some(1),
+            "launch" => Some(0),
+            other => other
+                .strip_prefix("sample:")
+                .and_then(|it| it.trim().parse().ok())
+                .filter(|&it| it > 0),
+        };
+        let expected = "expected nodes, launch, or sample:N with a whole N from 1 up";
+        every_nth_launch.map(|every_nth_launch| Self { every_nth_launch }).ok_or(expected)
+    }
+}
+
+impl fmt::Display for GraphDetail {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.every_nth_launch {
+            0 => out.write_str("launch"),
+            1 => out.write_str("nodes"),
+            nth => write!(out, "sample:{nth}"),
+        }
+    }
+}

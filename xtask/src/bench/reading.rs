@@ -1,0 +1,73 @@
+//! `report` and `convert` on long logs.
+
+use super::synthetic::Chain;
+use super::{Runs, interleaved, usage};
+use anyhow::{Result, ensure};
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use xtask::workspace;
+
+const NODES: u32 = 250;
+
+fn write_log(folder: &Path, millions: u32, rank: Option<u32>) -> Result<()> {
+    Chain { nodes: NODES, launches: millions * 1_000_000 / NODES, rank, slow_node: None }
+        .write(folder)
+}
+
+fn dagprof(subcommand: &str, trace: &Path) -> Command {
+    let mut command = Command::new(workspace::built("dagprof"));
+    command.arg(subcommand).arg(trace).stderr(Stdio::null());
+    command
+}
+
+pub fn report(folder: &Path) -> Result<()> {
+    let (trace, text) = (folder.join("trace"), folder.join("report.txt"));
+    for (title, ranks) in [("one process", &[None][..]), ("two ranks", &[Some(0), Some(1)])] {
+        let _ = fs::remove_dir_all(&trace);
+        ranks.iter().try_for_each(|&rank| write_log(&trace, 100 / ranks.len() as u32, rank))?;
+        let logs = fs::read_dir(&trace)?.map(|log| Ok(log?.path())).collect::<Result<Vec<_>>>()?;
+        let (mut cores, mut peak) = (Runs::default(), Runs::default());
+        let [own, reading] = interleaved(5, |variant| {
+            if variant == 1 {
+                return Ok(
+                    usage(Command::new("cat").args(&logs).stdout(Stdio::null()))?.cpu_seconds
+                );
+            }
+            let used = usage(dagprof("report", &trace).arg("-o").arg(&text))?;
+            ensure!(
+                fs::read_to_string(&text)?.contains("saw 100000000 of 100000000"),
+                "it saw too few"
+            );
+            cores.0.push(used.cpu_seconds / used.wall_seconds);
+            peak.0.push(used.peak_mib);
+            Ok(used.cpu_seconds)
+        })?;
+        let rate = Runs(own.0.iter().map(|seconds| 100.0 / seconds).collect());
+        println!("A report on 100 million dispatches of {title}");
+        println!("  millions in a CPU second: {}", rate.at_least(5.0));
+        println!("  CPU seconds: {own}, or {} times those of reading the file", own.over(&reading));
+        println!("  cores in use: {cores}\n  MiB: {}", peak.at_most(256.0));
+    }
+    Ok(())
+}
+
+pub fn convert(folder: &Path) -> Result<()> {
+    let (traces, output) = (["short", "long"].map(|name| folder.join(name)), folder.join("output"));
+    write_log(&traces[0], 1, None)?;
+    write_log(&traces[1], 10, None)?;
+    println!("CPU seconds to convert 1 and 10 million dispatches; linear is 10 times");
+    for format in ["csv", "json", "rocpd", "pftrace", "parquet"] {
+        let mut peak = Runs::default();
+        let [short, long] = interleaved(3, |size| {
+            let _ = fs::remove_dir_all(&output);
+            let used =
+                usage(dagprof("convert", &traces[size]).args(["-f", format, "-d"]).arg(&output))?;
+            peak.0.extend((size == 1).then_some(used.peak_mib));
+            Ok(used.cpu_seconds)
+        })?;
+        println!("  {format}: {short} and {long}, or {} times", long.over(&short));
+        println!("    MiB: {}", peak.at_most(256.0));
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! A tarball that runs from any folder, on glibc 2.28 and later.
+
+use crate::packages::{self, CLANG};
+use crate::{run, workspace};
+use anyhow::Result;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const NAME: &str = concat!("dagprof-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
+
+/// A package, its target, and where that goes.
+const PARTS: [(&str, &str, &str); 5] = [
+    ("hip-backend", "--lib", "lib/dagprof/libdagprof_hip.so"),
+    ("ompt-tool", "--lib", "lib/dagprof/libdagprof_ompt.so"),
+    ("xpti-subscriber", "--lib", "lib/dagprof/libxpti_rs.so"),
+    ("dagprof", "--bin=dagprof", "bin/dagprof"),
+    ("dagprof", "--bin=hrr-playback", "bin/hrr-playback"),
+];
+
+/// Builds in `folder`, and returns the tarball's path there.
+pub fn build(folder: &Path) -> Result<PathBuf> {
+    // This Clang compiles and links against its own copy of glibc 2.28.
+    packages::install(&[&CLANG])?;
+    let (clang, tree) = (CLANG.path("bin/clang"), folder.join(NAME));
+    if tree.exists() {
+        fs::remove_dir_all(&tree)?;
+    }
+    let place = |inside: &str| -> Result<PathBuf> {
+        let path = tree.join(inside);
+        fs::create_dir_all(path.parent().unwrap_or(&tree))?;
+        Ok(path)
+    };
+    for (package, target, inside) in PARTS {
+        let mut cargo = workspace::cargo();
+        cargo.args([
+            "rustc",
+            "--release",
+            "--locked",
+            "--package",
+            package,
+            target,
+            "--target-dir",
+        ]);
+        cargo.arg(folder).env("CC", &clang).args(["--", "-Cstrip=debuginfo"]);
+        run(cargo.arg(format!("-Clinker={}", clang.display())))?;
+        let path = place(inside)?;
+        fs::copy(folder.join("release").join(path.file_name().unwrap_or_default()), path)?;
+    }
+
+    let dagprof = || Command::new(tree.join("bin/dagprof"));
+    run(dagprof().arg("man").arg(tree.join("share/man/man1")))?;
+    for (program, flag) in [("dagprof", None), ("hrr-playback", Some("--playback"))] {
+        for (shell, inside) in [
+            ("bash", format!("share/bash-completion/completions/{program}")),
+            ("zsh", format!("share/zsh/site-functions/_{program}")),
+            ("fish", format!("share/fish/vendor_completions.d/{program}.fish")),
+        ] {
+            run(dagprof()
+                .args(["completions", shell])
+                .args(flag)
+                .stdout(File::create(place(&inside)?)?))?;
+        }
+    }
+    let manual = tree.join("share/doc/dagprof");
+    fs::create_dir_all(&manual)?;
+    let mut copy = Command::new("cp");
+    run(copy
+        .current_dir(workspace::root())
+        .args(["-r", "README.md", "LICENSE", "docs"])
+        .arg(manual))?;
+
+    let tarball = folder.join(format!("{NAME}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.current_dir(folder).args(["--owner=0", "--group=0", "--sort=name", "-czf"]);
+    run(tar.arg(&tarball).arg(NAME)).map(|()| tarball)
+}
