@@ -6,6 +6,7 @@
 //! - Nothing is written to stdout, and nothing waits for a reader.
 //! - No C++ runtime and no vendor library is linked.
 
+mod forks;
 mod lane;
 pub mod loaded;
 mod log;

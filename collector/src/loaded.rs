@@ -1,6 +1,6 @@
 //! The files that are loaded. Unlike `dladdr`, this does not wait for a running constructor.
 
-use crate::{c_bytes, c_slice};
+use crate::{c_bytes, c_slice, forks};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
@@ -12,8 +12,8 @@ pub struct LoadedFile {
     pub range: Range<usize>,
 }
 
-/// Until `is_last` says so, which must not panic.
-fn visit<F: FnMut(&libc::dl_phdr_info) -> bool>(mut is_last: F) -> bool {
+/// In the order of loading, while the loader's list is locked. `is_last` must not panic.
+pub fn visit_until<F: FnMut(&libc::dl_phdr_info) -> bool>(mut is_last: F) -> bool {
     unsafe extern "C" fn each<F: FnMut(&libc::dl_phdr_info) -> bool>(
         file: *mut libc::dl_phdr_info,
         _: usize,
@@ -23,29 +23,37 @@ fn visit<F: FnMut(&libc::dl_phdr_info) -> bool>(mut is_last: F) -> bool {
         unsafe { (*is_last.cast::<F>())(&*file).into() }
     }
     // SAFETY: the callback gets the type that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(each::<F>), (&raw mut is_last).cast()) != 0 }
+    forks::held_off(|| unsafe {
+        libc::dl_iterate_phdr(Some(each::<F>), (&raw mut is_last).cast()) != 0
+    })
+}
+
+pub fn name(file: &libc::dl_phdr_info) -> &[u8] {
+    // SAFETY: the name in the loader's entry is null or a C string.
+    unsafe { c_bytes(file.dlpi_name) }
+}
+
+/// The addresses of its segments of one kind.
+pub fn segments(file: &libc::dl_phdr_info, kind: u32) -> impl Iterator<Item = Range<usize>> {
+    // SAFETY: the loader's entry names that many program headers.
+    let headers = unsafe { c_slice(file.dlpi_phdr, file.dlpi_phnum.into()) };
+    headers.iter().filter(move |header| header.p_type == kind).map(|header| {
+        let start = file.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+        start..start + header.p_memsz as usize
+    })
 }
 
 pub fn any(has_name: impl Fn(&[u8]) -> bool) -> bool {
-    // SAFETY: the name is null or a C string.
-    visit(|file| has_name(unsafe { c_bytes(file.dlpi_name) }))
+    visit_until(|file| has_name(name(file)))
 }
 
 pub fn around(address: usize) -> Option<LoadedFile> {
     let mut found = None;
-    visit(|file| {
-        // SAFETY: the loader's entry has a name, and this many headers.
-        let (name, headers) =
-            unsafe { (c_bytes(file.dlpi_name), c_slice(file.dlpi_phdr, file.dlpi_phnum.into())) };
-        let bias = file.dlpi_addr as usize;
-        let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
-        let mut ranges = segments.map(|it| {
-            bias.wrapping_add(it.p_vaddr as usize)
-                ..bias.wrapping_add((it.p_vaddr + it.p_memsz) as usize)
-        });
-        found = ranges.find(|range| range.contains(&address)).map(|range| LoadedFile {
-            name: name.into(),
-            bias,
+    visit_until(|file| {
+        let range = segments(file, libc::PT_LOAD).find(|range| range.contains(&address));
+        found = range.map(|range| LoadedFile {
+            name: name(file).into(),
+            bias: file.dlpi_addr as usize,
             range,
         });
         found.is_some()

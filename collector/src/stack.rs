@@ -1,7 +1,7 @@
 //! Call stacks, as offsets into files. Names and lines are looked up later, in another process.
 
 use crate::log::{Log, Open};
-use crate::{loaded, lock};
+use crate::{forks, loaded, lock};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::ffi::{OsStr, c_int, c_void};
@@ -48,7 +48,7 @@ pub fn intern_current(log: &'static Log, open: &Open) -> u32 {
     }
     let mut frames = Frames { addresses: [0; MAX_FRAMES], depth: 0 };
     // SAFETY: the callback gets the type that it expects.
-    unsafe { _Unwind_Backtrace(add, &mut frames) };
+    forks::held_off(|| unsafe { _Unwind_Backtrace(add, &mut frames) });
     intern(log, open, &frames.addresses[..frames.depth])
 }
 

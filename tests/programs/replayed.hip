@@ -170,7 +170,7 @@ void ways_to_launch() {
 void failures() {
   int *values = uploaded(1), *never;
   digest += hipMalloc(&never, 1UL << 50);
-  digest += hipFree(&never);
+  digest += hipFree(static_cast<void *>(&never));
   digest += hipMemcpy(values, nullptr, bytes, hipMemcpyHostToDevice);
   scale<<<1, 4096>>>(values, values, count, 2, nullptr);
   digest += hipGetLastError();

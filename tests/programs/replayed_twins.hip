@@ -17,13 +17,15 @@ __attribute__((constructor)) void take_forbidden_pages() {
   if (!list) return;
   for (char *address; fscanf(list, "%p", &address) == 1;) {
     char *page = address - reinterpret_cast<uintptr_t>(address) % 4096;
-    (void)mmap(page, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    // NOLINTNEXTLINE(bugprone-unused-return-value): a page that is taken already serves as well
+    mmap(page, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
   }
   fclose(list);
 }
 
 void note(const void *pointer) {
   static FILE *list = fopen("given", "w");
+  if (!list) abort();
   if (!pointer) return;
   fprintf(list, "%p\n", pointer);
   fflush(list);

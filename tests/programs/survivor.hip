@@ -3,6 +3,7 @@
 #include "parking.h"
 #include <atomic>
 #include <csignal>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <filesystem>
 #include <map>
@@ -72,7 +73,7 @@ void launches_until(void (*end)()) {
   end();
 }
 
-// The program sets it itself, once the simulator has made its own large file.
+// The program sets it itself, once the simulator and HIP have written their own files.
 void limit_file_size() {
   const char *bytes = getenv("FILE_SIZE_LIMIT");
   const rlimit limit{bytes ? std::stoul(bytes) : RLIM_INFINITY, RLIM_INFINITY};
@@ -87,9 +88,9 @@ void counted_marks() {
 
 void launches_and_marks() {
   int *sum = new_sum();
-  limit_file_size();
   hipGraphExec_t exec = chain(sum);
   for (int round = 0; round < 2000; round++) {
+    if (round == 1) limit_file_size();
     if (round == 1000 && number(arguments, "remove")) std::filesystem::remove_all("dagprof-trace");
     CHECK(hipGraphLaunch(exec, nullptr));
     mark(0, round);
@@ -104,7 +105,10 @@ void forks_while_launching() {
   hipGraphExec_t exec = chain(sum);
   std::atomic<int> launches = 0;
   std::thread launcher([&] {
-    for (; launches < 3000; launches++) CHECK(hipGraphLaunch(exec, nullptr));
+    // Looking a function up makes the tracer take the loader's lock, which a child needs too.
+    for (void *self = dlopen(nullptr, RTLD_NOW); launches < 3000; launches++)
+      CHECK(reinterpret_cast<decltype(&hipGraphLaunch)>(dlsym(self, "hipGraphLaunch"))(exec,
+                                                                                       nullptr));
   });
   int statuses = 0;
   for (int child = 0, status; child < 100; child++, statuses += WEXITSTATUS(status)) {

@@ -2,6 +2,7 @@
 // writes them to FILE, and prints the calling thread's CPU time for that.
 #include "clocks.h"
 #include <cstdio>
+#include <fstream>
 #include <hip/hip_runtime.h>
 #include <random>
 #include <string>
@@ -15,12 +16,12 @@ int main(int argc, char **argv) {
   for (uint64_t &word : words) word = is_sparse && random() % 8 != 0 ? 0 : random();
   void *device;
   if (hipMalloc(&device, bytes) || hipMemcpy(device, words.data(), 8, hipMemcpyDefault)) return 1;
-  FILE *file = argc > 3 ? fopen(argv[3], "w") : nullptr;
+  std::ofstream file(argc > 3 ? argv[3] : "");
   const double start = thread_ns();
   for (int round = std::stoi(argv[1]); round > 0; round--) {
     for (size_t at = 0; at < words.size(); at += 1 << 16) words[at] = random();
-    if (file ? fwrite(words.data(), bytes, 1, file) != 1
-             : hipMemcpy(device, words.data(), bytes, hipMemcpyDefault) != hipSuccess)
+    if (argc > 3 ? !file.write(reinterpret_cast<const char *>(words.data()), bytes)
+                 : hipMemcpy(device, words.data(), bytes, hipMemcpyDefault) != hipSuccess)
       return 1;
   }
   printf("%f\n", thread_ns() - start);

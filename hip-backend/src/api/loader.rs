@@ -1,8 +1,8 @@
 //! Questions to the dynamic loader.
 
-use collector::{c_bytes, c_slice};
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::ops::{ControlFlow, Range};
+use collector::loaded;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub type Handle = *mut c_void;
@@ -56,30 +56,6 @@ pub fn is_ours(address: usize) -> bool {
     Object::around(is_ours as *const () as usize).is_some_and(|own| own.range.contains(&address))
 }
 
-/// Visits each loaded object, in the order of loading, while the loader's list is locked.
-pub fn visit_objects<F: FnMut(&libc::dl_phdr_info) -> ControlFlow<()>>(mut visit: F) {
-    unsafe extern "C" fn each<F: FnMut(&libc::dl_phdr_info) -> ControlFlow<()>>(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        visit: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid entry, and the pointer given below.
-        unsafe { (*visit.cast::<F>())(&*info).is_break().into() }
-    }
-    // SAFETY: `visit` outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(each::<F>), (&raw mut visit).cast()) };
-}
-
-/// The addresses and flags of an object's segments of one kind.
-pub fn segments(info: &libc::dl_phdr_info, kind: u32) -> impl Iterator<Item = (Range<usize>, u32)> {
-    // SAFETY: the loader's entry names that many program headers.
-    let headers = unsafe { c_slice(info.dlpi_phdr, info.dlpi_phnum.into()) };
-    headers.iter().filter(move |header| header.p_type == kind).map(|header| {
-        let start = info.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-        (start..start + header.p_memsz as usize, header.p_flags)
-    })
-}
-
 /// A loaded program or library.
 #[derive(Clone, PartialEq)]
 pub struct Object {
@@ -92,13 +68,12 @@ pub struct Object {
 impl Object {
     pub fn all() -> Vec<Self> {
         let mut objects = Vec::new();
-        visit_objects(|info| {
-            let loaded = segments(info, libc::PT_LOAD).map(|(range, _)| range);
-            let range = loaded.reduce(|first, next| first.start..next.end).unwrap_or(0..0);
-            // SAFETY: the loader's entry has a C string for a name.
-            let name = CString::new(unsafe { c_bytes(info.dlpi_name) }).unwrap_or_default();
+        loaded::visit_until(|info| {
+            let segments = loaded::segments(info, libc::PT_LOAD);
+            let range = segments.reduce(|first, next| first.start..next.end).unwrap_or(0..0);
+            let name = CString::new(loaded::name(info)).unwrap_or_default();
             objects.push(Self { range, place: objects.len(), name });
-            ControlFlow::Continue(())
+            false
         });
         objects
     }

@@ -3,11 +3,11 @@
 //! An exported stub goes by its return address, and after a tail call that is another library's.
 //! A program reaches a library that it opened through `dlsym`, so that is when this runs.
 
-use super::loader::{Object, segments, visit_objects};
+use super::loader::Object;
 use super::scope::{Scope, bound_for};
 use super::table::Function;
+use collector::loaded::{self, segments, visit_until};
 use collector::{c_bytes, c_slice};
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 const PAGE: usize = 4096;
@@ -37,13 +37,10 @@ struct Import {
 pub fn libraries_loaded_since_last_time() {
     static SEEN_LOADS: AtomicU64 = AtomicU64::new(0);
     let (mut loads, mut copies) = (0, 0);
-    visit_objects(|info| {
+    visit_until(|info| {
         loads = info.dlpi_adds;
-        // SAFETY: the loader's entry has a C string for a name.
-        let path = unsafe { c_bytes(info.dlpi_name) };
-        copies += usize::from(path.windows(8).any(|part| part == b"amdhip64"));
-        let is_known = loads == SEEN_LOADS.load(Ordering::Relaxed);
-        if is_known { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        copies += usize::from(loaded::name(info).windows(8).any(|part| part == b"amdhip64"));
+        loads == SEEN_LOADS.load(Ordering::Relaxed)
     });
     if SEEN_LOADS.swap(loads, Ordering::Relaxed) == loads || copies < 2 {
         return;
@@ -63,10 +60,10 @@ pub fn libraries_loaded_since_last_time() {
 
 fn imports(object: &Object) -> Vec<Import> {
     let mut imports = Vec::new();
-    visit_objects(|info| {
-        let mut dynamic = segments(info, libc::PT_DYNAMIC).map(|(range, _)| range);
+    visit_until(|info| {
+        let mut dynamic = segments(info, libc::PT_DYNAMIC);
         let Some(dynamic) = dynamic.find(|range| object.range.contains(&range.start)) else {
-            return ControlFlow::Continue(());
+            return false;
         };
         let bias = info.dlpi_addr as usize;
         // SAFETY: the segment is mapped, and is made of pairs of a tag and a value.
@@ -77,7 +74,7 @@ fn imports(object: &Object) -> Vec<Import> {
         // The loader has added the bias already, unless the segment is read-only.
         let address =
             |tag| if (1..bias).contains(&value(tag)) { value(tag) + bias } else { value(tag) };
-        let read_only = segments(info, libc::PT_GNU_RELRO).next().map_or(0..0, |(range, _)| range);
+        let read_only = segments(info, libc::PT_GNU_RELRO).next().unwrap_or(0..0);
         let read_only = read_only.start & !(PAGE - 1)..read_only.end & !(PAGE - 1);
         for (table, size) in [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)] {
             let count = value(size) / size_of::<Relocation>();
@@ -102,7 +99,7 @@ fn imports(object: &Object) -> Vec<Import> {
                 }
             }
         }
-        ControlFlow::Break(())
+        true
     });
     imports
 }
