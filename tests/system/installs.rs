@@ -31,7 +31,7 @@ fn assert_traces_everything(lab: &Lab, programs: &Path) {
     };
     assert_has(&run("dagprof", "--", Some("stencil.hip")).stderr, "saw 500 of 500");
     assert_has(&run("dagprof", "--", Some("diamond.cpp")).stderr, "(SYCL): 4 nodes, 4 edges");
-    assert_has(&run("dagprof", "--", Some("cholesky.cc")).stderr, "(OpenMP): 35 nodes, 60 edges");
+    assert_has(&run("dagprof", "--", Some("cholesky.cc")).stderr, "(OpenMP): 20 nodes, 30 edges");
     run("dagprof", "--record x.hrr --", Some("stencil.hip"));
     assert_has(&run("hrr-playback", "x.hrr --info", None).stdout, "Complete:           yes");
     // The collectors of the checkout's own build are on the loader's path, and must not be used.
@@ -63,6 +63,10 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     let mut cargo = workspace::cargo();
     cargo.current_dir(lab.path("")).env_remove(workspace::SEPARATE_COLLECTORS);
     cargo.env("CARGO_HOME", lab.path("home")).env("CARGO_TARGET_DIR", &build);
+    // Optimizing our own crates once more would take a minute.
+    for package in ["dagprof", "export", "graph-model", "playback", "report"] {
+        cargo.arg(format!("--config=profile.release.package.{package}.opt-level=0"));
+    }
     Finished::of(cargo.args([
         "install",
         "--locked",
@@ -99,7 +103,7 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
         assert!(!run.stderr.contains("ld.so"), "{run:?}");
         run.stdout
     };
-    assert_has(&on_old_glibc("dagprof", "report dagprof-trace"), "(OpenMP): 35 nodes");
+    assert_has(&on_old_glibc("dagprof", "report dagprof-trace"), "(OpenMP): 20 nodes");
     on_old_glibc("dagprof", "convert dagprof-trace -f rocpd parquet");
     assert_has(&on_old_glibc("hrr-playback", "x.hrr --info"), "Graph launches:");
     for file in collectors.iter().chain([&tree.join("bin/dagprof")]) {

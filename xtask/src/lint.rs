@@ -7,7 +7,7 @@ use std::process::Command;
 use xtask::packages::{CLANG, DPCPP, LINTERS, OPENMP_FOLDER, with_node};
 use xtask::{compile, workspace};
 
-pub fn run() -> Result<()> {
+pub fn rust() -> Result<()> {
     xtask::run(workspace::cargo().args(["fmt", "--all", "--check"]))?;
     xtask::run(workspace::cargo().args([
         "clippy",
@@ -16,8 +16,10 @@ pub fn run() -> Result<()> {
         "--",
         "-D",
         "warnings",
-    ]))?;
+    ]))
+}
 
+pub fn other_languages() -> Result<()> {
     eprintln!("Linting shell, Python, JavaScript and C++");
     let tool = |path: PathBuf| {
         let mut command = Command::new(path);

@@ -56,11 +56,16 @@ fn perform(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(),
         Task::Test => {
-            install_everything()?;
-            lint::run()?;
+            let test = |flag| run(workspace::cargo().args(["test", "--workspace", flag]));
+            // Cargo needs none of the packages, so neither side leaves a core idle.
+            std::thread::scope(|scope| {
+                let rest =
+                    scope.spawn(|| install_everything().and_then(|()| lint::other_languages()));
+                lint::rust().and_then(|()| workspace::build()).and_then(|()| test("--no-run"))?;
+                rest.join().expect("it reports its errors")
+            })?;
             generate_bindings(&["--check"])?;
-            workspace::build()?;
-            run(workspace::cargo().args(["test", "--workspace", "--no-fail-fast"]))
+            test("--no-fail-fast")
         }
         // Writing logs of gigabytes takes an optimized build.
         Task::Bench { names } if cfg!(debug_assertions) => {
@@ -70,7 +75,9 @@ fn perform(task: Task) -> Result<()> {
         Task::Bench { names } => install_everything().and_then(|()| bench::run(&names)),
         Task::Dist => xtask::dist::build(&workspace::target_dir().join("dist"))
             .map(|tarball| println!("{}", tarball.display())),
-        Task::Lint => install_everything().and_then(|()| lint::run()),
+        Task::Lint => {
+            lint::rust().and_then(|()| install_everything()).and_then(|()| lint::other_languages())
+        }
         Task::Sim { command } => {
             run(workspace::cargo().args([
                 "build",
