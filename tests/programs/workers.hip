@@ -23,6 +23,8 @@ int main(int count, char **argv) {
   if (pipe(ready) != 0) return 1;
   for (int index = 0; index < 8; index++) {
     workers[index] = fork();
+    // kill(-1) would signal every process.
+    if (workers[index] < 0) return 1;
     if (workers[index] != 0) continue;
     if (index % 2) execl(argv[0], argv[0], std::to_string(ready[1]).c_str(), nullptr);
     work(ready[1]);
