@@ -181,3 +181,33 @@ fn a_cut_log_gives_what_is_whole_and_a_newer_one_says_what_to_do() {
     fs::write(path, log).unwrap();
     assert_refused(lab.dagprof("report"), "has format version 2, and this dagprof reads version 1");
 }
+
+#[test]
+fn a_log_may_end_with_very_many_sycl_commands_waiting_in_a_row() {
+    use trace_log::{Lane, LogWriter, Origin, record::*};
+    const LAST: u64 = 30_000;
+    // The runtime announces edges in order. Backwards, they hide how long the row is.
+    for (name, backwards) in [("kernel", false), ("host task", true)] {
+        let (lab, origin) = (Lab::new(), Origin::of_this_process("xpti"));
+        let log = LogWriter::create(&lab.path("dagprof-trace"), &origin).unwrap();
+        let (mut lane, time, start) = (Lane::new(), origin.started, origin.started);
+        lane.append(&log, &Text { time, id: 1 }, b"command_group_node");
+        lane.append(&log, &Text { time, id: 2 }, name.as_bytes());
+        for event in 0..=LAST {
+            lane.append(
+                &log,
+                &SyclNode { time, event, category: 1, name: 2, ..Default::default() },
+                &[],
+            );
+        }
+        for from in (0..LAST).map(|from| if backwards { LAST - 1 - from } else { from }) {
+            lane.append(&log, &SyclEdge { time, from, to: from + 1 }, &[]);
+        }
+        lane.append(&log, &BufferCreated { time, buffer: 1, ..Default::default() }, &[]);
+        lane.append(&log, &BufferFinalized { time, start, buffer: 1 }, &[]);
+        lane.append(&log, &SyclTaskBegin { time, event: LAST, instance: 0 }, &[]);
+        lane.append(&log, &BufferLaunched { time, start, buffer: 1, ..Default::default() }, &[]);
+        drop((lane, log));
+        assert_has(&lab.text(), "1 launch");
+    }
+}

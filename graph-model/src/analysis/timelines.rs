@@ -245,7 +245,7 @@ impl Graph {
         let explain = |timeline: &'_ Timeline| {
             let mut own = vec![0u64; self.nodes.len()];
             for (node, span) in timeline.steps.iter().filter_map(|it| Some((it.node?, it.span))) {
-                own[node as usize] += span.duration();
+                own[node as usize] = own[node as usize].saturating_add(span.duration());
             }
             let excesses =
                 own.iter().zip(medians.iter()).map(|(ns, usual)| ns.saturating_sub(*usual));

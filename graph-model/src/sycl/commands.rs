@@ -11,7 +11,7 @@ use trace_log::record::SyclNode;
 
 /// Edges name recent nodes. Past this many, the older half is forgotten.
 const MOST_REMEMBERED: usize = 1 << 16;
-const LONGEST_HOST_CHAIN: u32 = 64;
+pub const LONGEST_HOST_CHAIN: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -37,6 +37,16 @@ pub struct Command {
     submissions_before: RefCell<BTreeSet<Arc<Label>>>,
     hosts_in_a_row: Cell<u32>,
     pub is_in_graph: Cell<bool>,
+}
+
+/// A killed program can leave a long row of waiting commands, which recursion would not survive.
+impl Drop for Command {
+    fn drop(&mut self) {
+        let mut rest = self.before.take();
+        while let Some(earlier) = rest.pop() {
+            rest.extend(Rc::into_inner(earlier).into_iter().flat_map(|last| last.before.take()));
+        }
+    }
 }
 
 /// A map that forgets its oldest entries.

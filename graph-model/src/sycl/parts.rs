@@ -2,7 +2,7 @@
 //! Two count as parts of one graph if they were made one after the other under the same call
 //! stack, and a launch ran them with only unplaced host tasks between.
 
-use super::commands::{Command, Role};
+use super::commands::{Command, LONGEST_HOST_CHAIN, Role};
 use crate::reader::Shared;
 use crate::{Graph, Node, NodeKind, Runtime, Span};
 use rustc_hash::FxHashMap;
@@ -62,7 +62,7 @@ impl Parts {
                 shared,
                 command,
                 (graph, is_first),
-                Piece::Part(graph),
+                (Piece::Part(graph), 0),
                 &mut Vec::new(),
             );
         }
@@ -74,7 +74,7 @@ impl Parts {
         shared: &mut Shared,
         command: &Command,
         (graph, is_first): (usize, bool),
-        piece: Piece,
+        (piece, depth): (Piece, u32),
         visited: &mut Vec<Rc<Command>>,
     ) -> bool {
         let mut leads_back = false;
@@ -83,13 +83,19 @@ impl Parts {
                 |&part: &usize| part < graph && self.groups.get(&part) == self.groups.get(&graph);
             let from = match earlier.launched.get() {
                 Some(part) if is_sibling(&part) && piece != Piece::Part(graph) => Piece::Part(part),
-                None if earlier.role == Role::UnplacedHostTask => {
+                None if earlier.role == Role::UnplacedHostTask && depth < LONGEST_HOST_CHAIN => {
                     let host = Piece::Host(if is_first { self.number(earlier) } else { 0 });
                     if !earlier.is_in_graph.get()
                         && !visited.iter().any(|seen| Rc::ptr_eq(seen, earlier))
                     {
                         visited.push(earlier.clone());
-                        if self.trace_back(shared, earlier, (graph, is_first), host, visited) {
+                        if self.trace_back(
+                            shared,
+                            earlier,
+                            (graph, is_first),
+                            (host, depth + 1),
+                            visited,
+                        ) {
                             earlier.is_in_graph.set(true);
                             let outside = shared.process.plain_work.get_mut(&earlier.label);
                             outside
