@@ -31,6 +31,15 @@ pub fn open_plain(path: &Path, for_writing: bool) -> Result<File, Problem> {
     }
 }
 
+/// Unlocks at its end. Closing would not, while a child that was forked meanwhile has a copy.
+pub struct Unlocker<'a>(pub &'a File);
+
+impl Drop for Unlocker<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 pub fn process_folders(root: &Path) -> io::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(root)? {

@@ -66,6 +66,7 @@ pub fn write_root(root: &Path, size_limit: u64) -> Result<(), Error> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
+    let _unlocker = folder::Unlocker(&turn);
     let entries = folder::process_folders(root).at(root)?.into_iter().filter_map(|folder| {
         let mut entry = read(&folder)?;
         let fields = entry.as_object_mut()?;

@@ -15,6 +15,7 @@ pub fn repair(folder: &Path) -> Result<Ending, Error> {
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
         return Err(Problem::InUse).at(folder);
     }
+    let _unlocker = folder::Unlocker(&file);
     let (mut reader, mut origin) = (Reader::open(folder)?, Origin::default());
     while let Some(event) = reader.next_event()? {
         if let Event::Start(found) = event {
