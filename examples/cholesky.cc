@@ -2,7 +2,7 @@
 // side.
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
+#include <string>
 #include <vector>
 
 constexpr int side = 48;
@@ -53,7 +53,7 @@ static void cholesky(Tile *tiles, int n) {
 }
 
 int main(int count, char **arguments) {
-  const int n = count > 1 ? atoi(arguments[1]) : 4;
+  const int n = count > 1 ? std::stoi(arguments[1]) : 4;
   std::vector<Tile> tiles(static_cast<size_t>(n) * n);
   for (int run = 0; run < 5; run++) {
     // The matrix min(row, column) + 1, whose factor is all ones.

@@ -1,10 +1,10 @@
 // The shape of one decoding step of a transformer. Its kernels compute nothing: on the simulator,
 // each takes the time that it is given. The argument is the number of layers.
 #include <cstdio>
-#include <cstdlib>
 #include <hip/hip_runtime.h>
 #include <random>
 #include <sim_gpu.h>
+#include <string>
 
 static void take_about(const int *microseconds, SimDispatch *dispatch) {
   static std::mt19937 random(1);
@@ -66,7 +66,7 @@ int main(int count, char **arguments) {
   for (hipStream_t &stream : streams) check(hipStreamCreate(&stream));
   check(hipStreamBeginCapture(streams[0], hipStreamCaptureModeGlobal));
   embed<<<1, 64, 0, streams[0]>>>(12);
-  for (int left = count > 1 ? atoi(arguments[1]) : 32; left > 0; left--)
+  for (int left = count > 1 ? std::stoi(arguments[1]) : 32; left > 0; left--)
     layer(streams[0], streams[1], streams[2]);
   logits<<<1, 64, 0, streams[0]>>>(260);
   hipGraph_t graph;

@@ -3,6 +3,7 @@
 #include "parking.h"
 #include "rocr.h"
 #include <sim_gpu.h>
+#include <string>
 #include <thread>
 
 extern "C" void twin_quicker(const void *, SimDispatch *) {}
@@ -29,6 +30,6 @@ int main(int, char **argv) {
     }).detach();
   }
   while (working < 2) usleep(50);
-  usleep(atoi(argv[2]));
+  usleep(std::stoi(argv[2]));
   exit(3);
 }

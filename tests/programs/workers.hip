@@ -17,7 +17,7 @@
 }
 
 int main(int count, char **argv) {
-  if (count > 1) work(atoi(argv[1]));
+  if (count > 1) work(std::stoi(argv[1]));
   int ready[2];
   pid_t workers[8];
   if (pipe(ready) != 0) return 1;

@@ -33,7 +33,8 @@ fn timing_nodes_adds_no_packet_and_timing_a_launch_touches_no_node() {
 #[test]
 fn a_whole_launch_covers_its_kernels_and_none_of_its_neighbours() {
     for arguments in ["launches 30", "launches 30 seed 2"] {
-        let lab = Lab::new();
+        // Long enough for the host to get ahead, however busy the machine is.
+        let lab = Lab::new().with("SIM_GPU_KERNEL_NS=300000");
         let run = lab
             .trace_with("--graph-detail launch", &program("same_kernel.hip"), arguments)
             .succeeded();

@@ -23,6 +23,13 @@ fn warm_build_folder(lab: &Lab) -> PathBuf {
     lab.path("build")
 }
 
+/// Optimizing what has to be compiled once more would take minutes.
+fn unoptimized(more: &[&str]) -> Vec<String> {
+    let own = "archive bindings code-object dagprof export graph-model playback report trace-log";
+    let flag = |package| format!("--config=profile.release.package.{package}.opt-level=0");
+    own.split(' ').chain(more.iter().copied()).map(flag).collect()
+}
+
 fn assert_traces_everything(lab: &Lab, programs: &Path) {
     let run = |tool: &str, words: &str, traced: Option<&str>| {
         let mut command = lab.command(programs.join(tool));
@@ -63,17 +70,11 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     let mut cargo = workspace::cargo();
     cargo.current_dir(lab.path("")).env_remove(workspace::SEPARATE_COLLECTORS);
     cargo.env("CARGO_HOME", lab.path("home")).env("CARGO_TARGET_DIR", &build);
-    // Optimizing our own crates once more would take a minute.
-    for package in ["dagprof", "export", "graph-model", "playback", "report"] {
-        cargo.arg(format!("--config=profile.release.package.{package}.opt-level=0"));
-    }
-    Finished::of(cargo.args([
-        "install",
-        "--locked",
-        "--git",
-        &format!("file://{}", clone.display()),
-    ]))
-    .succeeded();
+    // The variable reaches the collectors' own build, and the flag keeps it from the warm one.
+    cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+    cargo.args(["install", "--locked", "--config=profile.release.opt-level=3"]);
+    cargo.args(unoptimized(&[])).arg(format!("--git=file://{}", clone.display()));
+    eprintln!("{}", Finished::of(&mut cargo).succeeded().stderr);
     for gone in [clone, build, lab.path("home/git")] {
         fs::remove_dir_all(gone).unwrap();
     }
@@ -85,7 +86,8 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     let lab = Lab::new();
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
-    let tarball = xtask::dist::build(&build).unwrap();
+    let flags = unoptimized(&["collector", "hip-backend", "libsqlite3-sys"]);
+    let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
     fs::remove_dir_all(build).unwrap();
     assert_traces_everything(&lab, &tree.join("bin"));

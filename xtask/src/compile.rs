@@ -13,13 +13,13 @@ fn flag(prefix: &str, path: PathBuf) -> OsString {
 }
 
 /// What the compiler and the linter both need to read HIP source.
-pub fn hip_flags(gpu: &str) -> Vec<OsString> {
+pub fn hip_flags(gpu: &str, clang_resources: &Path) -> Vec<OsString> {
     let mut flags =
         ["-xhip", "-std=c++17", "-nogpuinc", "-D__HIP_PLATFORM_AMD__"].map(OsString::from).to_vec();
     flags.extend([
         format!("--offload-arch={gpu}").into(),
         "-include__clang_hip_runtime_wrapper.h".into(),
-        flag("-isystem", CLANG.path("lib/clang/19/include/cuda_wrappers")),
+        flag("-isystem", clang_resources.join("include/cuda_wrappers")),
         flag("-isystem", HIP_HEADERS.path("")),
         flag("-idirafter", HIP.path("include")),
         flag("-idirafter", HIP.path("include/hsa")),
@@ -33,7 +33,11 @@ pub fn hip_flags(gpu: &str) -> Vec<OsString> {
 /// `LD_LIBRARY_PATH` can give the program another release of HIP.
 pub fn hip(source: &Path, name: &str, gpu: &str, extra: &[&str]) -> Result<PathBuf> {
     let mut clang = Command::new(CLANG.path("bin/clang++"));
-    clang.args(hip_flags(gpu)).args(["-O1", "-g", "-Wall", "-Werror"]).arg(source).args(extra);
+    clang
+        .args(hip_flags(gpu, &CLANG.path("lib/clang/19")))
+        .args(["-O1", "-g", "-Wall", "-Werror"])
+        .arg(source)
+        .args(extra);
     // -rdynamic lets the simulator find the kernels' host twins.
     clang.args(["-no-hip-rt", "-rdynamic", "-pthread", "-fuse-ld=lld", "-lamdhip64", "-ldl"]);
     clang.arg(flag("-L", HIP.path("lib"))).arg(flag("-Wl,-rpath,", HIP.path("lib")));

@@ -19,7 +19,7 @@ const PARTS: [(&str, &str, &str); 5] = [
 ];
 
 /// Builds in `folder`, and returns the tarball's path there.
-pub fn build(folder: &Path) -> Result<PathBuf> {
+pub fn build(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
     // This Clang compiles and links against its own copy of glibc 2.28.
     packages::install(&[&CLANG])?;
     let (clang, tree) = (CLANG.path("bin/clang"), folder.join(NAME));
@@ -42,7 +42,7 @@ pub fn build(folder: &Path) -> Result<PathBuf> {
             target,
             "--target-dir",
         ]);
-        cargo.arg(folder).env("CC", &clang).args(["--", "-Cstrip=debuginfo"]);
+        cargo.arg(folder).args(cargo_flags).env("CC", &clang).args(["--", "-Cstrip=debuginfo"]);
         run(cargo.arg(format!("-Clinker={}", clang.display())))?;
         let path = place(inside)?;
         fs::copy(folder.join("release").join(path.file_name().unwrap_or_default()), path)?;

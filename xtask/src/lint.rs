@@ -4,7 +4,7 @@ use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xtask::packages::{CLANG, DPCPP, LINTERS, OPENMP_FOLDER, with_node};
+use xtask::packages::{CLANG, CLANG_TIDY, DPCPP, LINTERS, OPENMP_FOLDER, with_node};
 use xtask::{compile, workspace};
 
 pub fn rust() -> Result<()> {
@@ -56,7 +56,7 @@ pub fn other_languages() -> Result<()> {
             .args(["--dry-run", "--Werror"])
             .args([&hip[..], &sycl, &openmp, &sources("h")?].concat()),
     )?;
-    xtask::run(tool(CLANG.path("bin/clang-tidy")).arg("--quiet").args(openmp).args([
+    xtask::run(tool(CLANG_TIDY.path("bin/clang-tidy")).arg("--quiet").args(openmp).args([
         "--",
         "-std=c++17",
         "-fopenmp",
@@ -67,14 +67,15 @@ pub fn other_languages() -> Result<()> {
         &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
     ]))?;
     xtask::run(
-        tool(CLANG.path("bin/clang-tidy"))
+        tool(CLANG_TIDY.path("bin/clang-tidy"))
             .arg("--quiet")
             .args(hip)
-            .args(["--", "--cuda-host-only"])
-            .args(compile::hip_flags("gfx90a")),
+            // HIP 6's headers use a macro that Clang has since dropped.
+            .args(["--", "--cuda-host-only", "-D__AMDGCN_WAVEFRONT_SIZE=64"])
+            .args(compile::hip_flags("gfx90a", &CLANG_TIDY.path("lib/clang/22"))),
     )?;
     xtask::run(
-        tool(CLANG.path("bin/clang-tidy"))
+        tool(CLANG_TIDY.path("bin/clang-tidy"))
             .arg("--quiet")
             .args(sycl)
             .args(["--", "-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"])

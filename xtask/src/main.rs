@@ -9,7 +9,9 @@ use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
-use xtask::packages::{self, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS};
+use xtask::packages::{
+    self, CLANG_TIDY, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
+};
 use xtask::{run, workspace};
 
 #[derive(Parser)]
@@ -38,13 +40,22 @@ enum Task {
 }
 
 fn install_everything() -> Result<()> {
-    packages::install(&[RUNTIMES, TEST_TOOLS, &[&HIP_7_HEADERS, &LINTERS, &LTTNG_HEADERS]].concat())
+    packages::install(
+        &[RUNTIMES, TEST_TOOLS, &[&HIP_7_HEADERS, &CLANG_TIDY, &LINTERS, &LTTNG_HEADERS]].concat(),
+    )
 }
 
 fn generate_bindings(arguments: &[&str]) -> Result<()> {
     run(workspace::cargo()
         .args(["run", "--package", "generate-bindings", "--example", "generate", "--"])
         .args(arguments))
+}
+
+/// Installing and most linters use one core, and Cargo fills the rest.
+fn side_by_side(first: fn() -> Result<()>, second: impl FnOnce() -> Result<()>) -> Result<()> {
+    let first = std::thread::spawn(first);
+    let second = second();
+    first.join().expect("it returns its errors").and(second)
 }
 
 fn main() -> ExitCode {
@@ -57,12 +68,9 @@ fn perform(task: Task) -> Result<()> {
         Task::Demo => demo::run(),
         Task::Test => {
             let test = |flag| run(workspace::cargo().args(["test", "--workspace", flag]));
-            // Cargo needs none of the packages, so neither side leaves a core idle.
-            std::thread::scope(|scope| {
-                let rest =
-                    scope.spawn(|| install_everything().and_then(|()| lint::other_languages()));
-                lint::rust().and_then(|()| workspace::build()).and_then(|()| test("--no-run"))?;
-                rest.join().expect("it reports its errors")
+            side_by_side(install_everything, lint::rust)?;
+            side_by_side(lint::other_languages, || {
+                workspace::build().and_then(|()| test("--no-run"))
             })?;
             generate_bindings(&["--check"])?;
             test("--no-fail-fast")
@@ -73,7 +81,7 @@ fn perform(task: Task) -> Result<()> {
             run(workspace::cargo().args(again.split(' ')).args(names))
         }
         Task::Bench { names } => install_everything().and_then(|()| bench::run(&names)),
-        Task::Dist => xtask::dist::build(&workspace::target_dir().join("dist"))
+        Task::Dist => xtask::dist::build(&workspace::target_dir().join("dist"), &[])
             .map(|tarball| println!("{}", tarball.display())),
         Task::Lint => {
             lint::rust().and_then(|()| install_everything()).and_then(|()| lint::other_languages())

@@ -102,6 +102,12 @@ pub const GOOGLETEST: Package = Package {
     about: "GoogleTest (20 MB)",
     source: Source::CondaForge(&["gtest=1.17.0"]),
 };
+/// Unlike Clang 19's, it leaves system headers out, which makes it three times as fast.
+pub const CLANG_TIDY: Package = Package {
+    folder: "clang-tidy-22",
+    about: "clang-tidy 22 (1 GB)",
+    source: Source::CondaForge(&["clang-tools=22.1.0", "clang-22=22.1.0"]),
+};
 pub const LINTERS: Package = Package {
     folder: "linters",
     about: "ShellCheck, Ruff, mypy, Biome and TypeScript (0.6 GB)",

@@ -34,10 +34,7 @@ pub fn cargo() -> Command {
 
 /// Builds the product and the simulator.
 pub fn build() -> Result<()> {
-    // The command alone, as when it is installed, so that the install tests find its crates built.
-    run(cargo().args(["build", "--release", "--package", "dagprof"]))?;
-    let libraries = ["hip-backend", "ompt-tool", "xpti-subscriber", "sim-gpu", "mock-ur"];
-    run(cargo().args(["build", "--release"]).args(libraries.map(|it| format!("--package={it}"))))
+    run(cargo().args(["build", "--release"]))
 }
 
 /// `program`, with the simulated driver in place of AMD's.
