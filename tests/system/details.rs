@@ -32,9 +32,9 @@ fn timing_nodes_adds_no_packet_and_timing_a_launch_touches_no_node() {
 
 #[test]
 fn a_whole_launch_covers_its_kernels_and_none_of_its_neighbours() {
+    const CLOCK_ERROR_NS: u64 = 20_000;
     for arguments in ["launches 30", "launches 30 seed 2"] {
-        // Long enough for the host to get ahead, however busy the machine is.
-        let lab = Lab::new().with("SIM_GPU_KERNEL_NS=300000");
+        let lab = Lab::new();
         let run = lab
             .trace_with("--graph-detail launch", &program("same_kernel.hip"), arguments)
             .succeeded();
@@ -50,16 +50,25 @@ fn a_whole_launch_covers_its_kernels_and_none_of_its_neighbours() {
         kernels.sort_by_key(|ran| ran.start);
         let launches = lab.events().launches;
         assert_eq!((launches.len(), kernels.len()), (30, 30 * 64));
-        let mut excesses =
-            Vec::from_iter(launches.iter().zip(kernels.chunks(64)).map(|(launch, own)| {
-                let Some(Timing::Measured(span)) = launch.whole else { panic!("{launch:?}") };
-                assert!(span.start.abs_diff(own[0].start) < 20_000, "{span:?} {:?}", own[0]);
-                let truth = own.iter().map(|ran| ran.end).max().unwrap() - own[0].start;
-                (span.duration() + 100).checked_sub(truth).expect("it is shorter than its kernels")
-            }));
-        // The last barrier is late whenever the host is.
-        excesses.sort_unstable();
-        assert!(excesses[0] < 20_000, "{excesses:?}");
+        let truths = kernels
+            .chunks(64)
+            .map(|own| (own[0].start, own.iter().map(|ran| ran.end).max().unwrap()));
+        let truths = Vec::from_iter(truths);
+        let mut overlaps = 0;
+        for (index, launch) in launches.iter().enumerate() {
+            let Some(Timing::Measured(span)) = launch.whole else { panic!("{launch:?}") };
+            let (start, end) = (span.start + CLOCK_ERROR_NS, span.end - CLOCK_ERROR_NS);
+            let (first, last) = truths[index];
+            assert!(
+                span.start <= first + CLOCK_ERROR_NS && span.end + CLOCK_ERROR_NS >= last,
+                "{span:?} {first} {last}"
+            );
+            let is_early = index > 0 && start < truths[index - 1].1;
+            overlaps +=
+                u32::from(is_early || truths.get(index + 1).is_some_and(|next| end > next.0));
+        }
+        // Now and then a side queue's last barrier is noticed after the next launch's first kernel.
+        assert!(overlaps <= 10, "{overlaps}");
 
         let report = lab.json();
         let graph = &report["graphs"][0];

@@ -25,9 +25,10 @@ fn warm_build_folder(lab: &Lab) -> PathBuf {
 
 /// Optimizing what has to be compiled once more would take minutes.
 fn unoptimized(more: &[&str]) -> Vec<String> {
-    let own = "archive bindings code-object dagprof export graph-model playback report trace-log";
+    let rebuilt =
+        "archive code-object dagprof export graph-model parquet playback report trace-log";
     let flag = |package| format!("--config=profile.release.package.{package}.opt-level=0");
-    own.split(' ').chain(more.iter().copied()).map(flag).collect()
+    rebuilt.split(' ').chain(more.iter().copied()).map(flag).collect()
 }
 
 fn assert_traces_everything(lab: &Lab, programs: &Path) {
@@ -49,7 +50,8 @@ fn assert_traces_everything(lab: &Lab, programs: &Path) {
 #[test]
 fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     let lab = Lab::new();
-    let (build, clone) = (warm_build_folder(&lab), lab.path("clone"));
+    let name = format!("dagprof-clone-{}", std::process::id());
+    let (build, clone) = (warm_build_folder(&lab), lab.path(&name));
     // The working tree, so that what is not committed yet is tested too.
     let script = "mkdir \"$0\" && tar --exclude=./target --exclude=./.git -c . | tar -xC \"$0\" && cd \"$0\" \
         && git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm all";
@@ -58,26 +60,27 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     )
     .succeeded();
 
-    // Cargo keeps a checkout of its own, so it gets a home that can be emptied.
-    let usual = std::env::var_os("CARGO_HOME")
-        .map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
-    fs::create_dir(lab.path("home")).unwrap();
-    for name in
-        ["registry", "config.toml", "config"].into_iter().filter(|it| usual.join(it).exists())
-    {
-        std::os::unix::fs::symlink(usual.join(name), lab.path("home").join(name)).unwrap();
-    }
     let mut cargo = workspace::cargo();
     cargo.current_dir(lab.path("")).env_remove(workspace::SEPARATE_COLLECTORS);
-    cargo.env("CARGO_HOME", lab.path("home")).env("CARGO_TARGET_DIR", &build);
+    cargo.env("CARGO_INSTALL_ROOT", lab.path("home")).env("CARGO_TARGET_DIR", &build);
     // The variable reaches the collectors' own build, and the flag keeps it from the warm one.
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.args(["install", "--locked", "--config=profile.release.opt-level=3"]);
     cargo.args(unoptimized(&[])).arg(format!("--git=file://{}", clone.display()));
-    eprintln!("{}", Finished::of(&mut cargo).succeeded().stderr);
-    for gone in [clone, build, lab.path("home/git")] {
+    let installed = Finished::of(&mut cargo);
+
+    // Cargo keeps two copies of its own. With another home, it would find nothing compiled.
+    let home = std::env::var_os("CARGO_HOME")
+        .map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    let kept = ["git/db", "git/checkouts"].into_iter().flat_map(|it| fs::read_dir(home.join(it)));
+    let copies = Vec::from_iter(kept.flatten().map(|entry| entry.unwrap().path()).filter(|path| {
+        path.file_name().unwrap().to_string_lossy().starts_with(&format!("{name}-"))
+    }));
+    for gone in copies.iter().chain([&clone, &build]) {
         fs::remove_dir_all(gone).unwrap();
     }
+    installed.succeeded();
+    assert_eq!(copies.len(), 2, "{copies:?}");
     assert_traces_everything(&lab, &lab.path("home/bin"));
 }
 
@@ -86,7 +89,7 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     let lab = Lab::new();
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
-    let flags = unoptimized(&["collector", "hip-backend", "libsqlite3-sys"]);
+    let flags = unoptimized(&["bindings", "collector", "hip-backend", "libsqlite3-sys"]);
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
     fs::remove_dir_all(build).unwrap();
