@@ -24,11 +24,9 @@ fn warm_build_folder(lab: &Lab) -> PathBuf {
 }
 
 /// Optimizing what has to be compiled once more would take minutes.
-fn unoptimized(more: &[&str]) -> Vec<String> {
-    let rebuilt =
-        "archive code-object dagprof export graph-model parquet playback report trace-log";
+fn unoptimized(packages: &str) -> Vec<String> {
     let flag = |package| format!("--config=profile.release.package.{package}.opt-level=0");
-    rebuilt.split(' ').chain(more.iter().copied()).map(flag).collect()
+    packages.split(' ').map(flag).collect()
 }
 
 fn assert_traces_everything(lab: &Lab, programs: &Path) {
@@ -66,7 +64,8 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     // The variable reaches the collectors' own build, and the flag keeps it from the warm one.
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.args(["install", "--locked", "--config=profile.release.opt-level=3"]);
-    cargo.args(unoptimized(&[])).arg(format!("--git=file://{}", clone.display()));
+    cargo.args(unoptimized("archive dagprof export graph-model parquet playback report trace-log"));
+    cargo.arg(format!("--git=file://{}", clone.display()));
     let installed = Finished::of(&mut cargo);
 
     // Cargo keeps two copies of its own. With another home, it would find nothing compiled.
@@ -89,7 +88,8 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     let lab = Lab::new();
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
-    let flags = unoptimized(&["bindings", "collector", "hip-backend", "libsqlite3-sys"]);
+    // This also has everything that ships linked anew.
+    let flags = unoptimized("dagprof export hip-backend libsqlite3-sys ompt-tool xpti-subscriber");
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
     fs::remove_dir_all(build).unwrap();

@@ -9,20 +9,32 @@ use std::process::Command;
 
 const NAME: &str = concat!("dagprof-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
 
-/// A package, its target, and where that goes.
-const PARTS: [(&str, &str, &str); 5] = [
-    ("hip-backend", "--lib", "lib/dagprof/libdagprof_hip.so"),
-    ("ompt-tool", "--lib", "lib/dagprof/libdagprof_ompt.so"),
-    ("xpti-subscriber", "--lib", "lib/dagprof/libxpti_rs.so"),
-    ("dagprof", "--bin=dagprof", "bin/dagprof"),
-    ("dagprof", "--bin=hrr-playback", "bin/hrr-playback"),
+const PARTS: [&str; 5] = [
+    "bin/dagprof",
+    "bin/hrr-playback",
+    "lib/dagprof/libdagprof_hip.so",
+    "lib/dagprof/libdagprof_ompt.so",
+    "lib/dagprof/libxpti_rs.so",
 ];
+
+/// With a Clang that compiles and links against its own copy of glibc 2.28.
+fn compile(folder: &Path, cargo_flags: &[String]) -> Result<()> {
+    packages::install(&[&CLANG])?;
+    // As the `cc` that rustc links with. Naming a linker would have Cargo compile every crate anew.
+    let (clang, tools) = (CLANG.path("bin/clang"), tempfile::tempdir()?);
+    std::os::unix::fs::symlink(&clang, tools.path().join("cc"))?;
+    let mut cargo = workspace::cargo();
+    cargo.env("PATH", packages::path_starting_at(tools.path().into())?).env("CC", clang);
+    run(cargo
+        .args(["build", "--release", "--locked", "--target-dir"])
+        .arg(folder)
+        .args(cargo_flags))
+}
 
 /// Builds in `folder`, and returns the tarball's path there.
 pub fn build(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
-    // This Clang compiles and links against its own copy of glibc 2.28.
-    packages::install(&[&CLANG])?;
-    let (clang, tree) = (CLANG.path("bin/clang"), folder.join(NAME));
+    compile(folder, cargo_flags)?;
+    let tree = folder.join(NAME);
     if tree.exists() {
         fs::remove_dir_all(&tree)?;
     }
@@ -31,19 +43,7 @@ pub fn build(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
         fs::create_dir_all(path.parent().unwrap_or(&tree))?;
         Ok(path)
     };
-    for (package, target, inside) in PARTS {
-        let mut cargo = workspace::cargo();
-        cargo.args([
-            "rustc",
-            "--release",
-            "--locked",
-            "--package",
-            package,
-            target,
-            "--target-dir",
-        ]);
-        cargo.arg(folder).args(cargo_flags).env("CC", &clang).args(["--", "-Cstrip=debuginfo"]);
-        run(cargo.arg(format!("-Clinker={}", clang.display())))?;
+    for inside in PARTS {
         let path = place(inside)?;
         fs::copy(folder.join("release").join(path.file_name().unwrap_or_default()), path)?;
     }

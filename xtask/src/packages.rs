@@ -2,6 +2,7 @@
 
 use crate::{run, workspace};
 use anyhow::{Context, Result};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -312,13 +313,15 @@ pub fn install(packages: &[&Package]) -> Result<()> {
     Ok(())
 }
 
+pub fn path_starting_at(folder: PathBuf) -> Result<OsString> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)))?)
+}
+
 /// For a script that looks for Node on `PATH`.
 pub fn with_node(script: PathBuf) -> Result<Command> {
-    let (mut command, inherited) = (Command::new(script), env::var_os("PATH").unwrap_or_default());
-    command.env(
-        "PATH",
-        env::join_paths([NODE.path("bin")].into_iter().chain(env::split_paths(&inherited)))?,
-    );
+    let mut command = Command::new(script);
+    command.env("PATH", path_starting_at(NODE.path("bin"))?);
     Ok(command)
 }
 
