@@ -1,6 +1,7 @@
 //! Logs and code objects that are cut, corrupted or made up.
 
 use crate::command::assert_refused;
+use crate::exported::sql;
 use crate::harness::{Lab, SyclBuild, assert_has, program, sycl_program};
 use crate::replays::replacement;
 use graph_model::Trace;
@@ -180,6 +181,25 @@ fn a_cut_log_gives_what_is_whole_and_a_newer_one_says_what_to_do() {
     log[8] = 2;
     fs::write(path, log).unwrap();
     assert_refused(lab.dagprof("report"), "has format version 2, and this dagprof reads version 1");
+}
+
+#[test]
+fn agents_that_claim_one_node_do_not_cost_the_database() {
+    let lab = Lab::new();
+    lab.trace("same_kernel.hip", "launches 2").succeeded();
+    let dispatches = || {
+        lab.dagprof("convert -f rocpd -d . -o out").succeeded();
+        sql(&lab, "out_results.db", "SELECT start FROM rocpd_kernel_dispatch")
+    };
+    let whole = dispatches();
+    let (path, mut log) = (&logs(&lab)[0], fs::read(&logs(&lab)[0]).unwrap());
+    let agents = Vec::from_iter(records(&log).into_iter().filter(|it| log[it.start - 4] == 16));
+    assert!(agents.len() > 1 && !whole.is_empty());
+    let node = std::mem::offset_of!(trace_log::record::Agent, node);
+    agents.iter().for_each(|agent| log[agent.start + node..][..4].fill(0));
+    fs::write(path, log).unwrap();
+    assert_eq!(dispatches(), whole);
+    assert_eq!(sql(&lab, "out_results.db", "SELECT id FROM rocpd_info_agent"), ["0"]);
 }
 
 #[test]

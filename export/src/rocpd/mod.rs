@@ -187,7 +187,9 @@ impl<'a> Rocpd<'a> {
     }
 
     fn describe_devices(&self, process: &Process) -> io::Result<()> {
-        for agent in process.agents.values() {
+        // The node is the table's key, and a damaged log may give one to several agents.
+        let mut nodes = BTreeSet::new();
+        for agent in process.agents.values().filter(|agent| nodes.insert(agent.node)) {
             self.insert_owned("info_agent", columns! {
                 id: agent.node, type: agents::kind(agent), absolute_index: agent.node, logical_index: agent.node,
                 type_index: agents::index_in_kind(process, agent) as i64, uuid: agents::number(agent, "device_id") as i64,
