@@ -25,7 +25,14 @@ pub enum Error {
     #[error(transparent)]
     Log(#[from] ReadError),
     #[error("cannot write the output: {0}")]
-    Output(#[from] io::Error),
+    Output(io::Error),
+}
+
+/// By hand, since a derived one makes the cause a source too, which would print it twice.
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        Self::Output(cause)
+    }
 }
 
 pub struct Trace {

@@ -1,6 +1,7 @@
 //! The command line, and what it says about bad input.
 
 use crate::harness::{Finished, Lab, assert_has, built, each, list, program};
+use std::collections::BTreeSet;
 use std::fs;
 
 #[track_caller]
@@ -10,6 +11,8 @@ pub fn assert_refused(run: Finished, cause: &str) {
         "{run:?}"
     );
     assert_has(&run.stderr, cause);
+    let parts = Vec::from_iter(run.stderr.trim().split(": "));
+    assert_eq!(BTreeSet::from_iter(&parts).len(), parts.len(), "it repeats itself: {parts:?}");
 }
 
 #[test]
@@ -28,6 +31,13 @@ fn an_unwritable_folder_is_refused_before_the_program_starts() {
             &format!("cannot write to {folder}"),
         );
     }
+}
+
+#[test]
+fn convert_names_a_folder_that_it_cannot_make() {
+    let lab = Lab::new();
+    lab.trace("same_kernel.hip", "launches 2").succeeded();
+    assert_refused(lab.dagprof("convert -d /dev/null/out -o x"), "/dev/null/out: Not a directory");
 }
 
 #[test]
