@@ -14,7 +14,7 @@ pub struct Error {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     #[error("no recording is here: expected events.bin, or pid-* folders that hold it")]
     NoRecording,

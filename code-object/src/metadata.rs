@@ -10,11 +10,18 @@ const METADATA_NOTE: u32 = 32;
 #[non_exhaustive]
 pub enum Error {
     #[error("not a 64-bit ELF file: {0}")]
-    Elf(#[from] object::Error),
+    Elf(object::Error),
     #[error("its kernel metadata is unreadable: {0}")]
-    Metadata(#[from] rmp_serde::decode::Error),
+    Metadata(rmp_serde::decode::Error),
     #[error("an argument of {0} lies outside the kernel's argument segment")]
     Layout(String),
+}
+
+/// By hand, since a derived one makes the cause a source too, which would print it twice.
+impl From<object::Error> for Error {
+    fn from(cause: object::Error) -> Self {
+        Self::Elf(cause)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,7 +133,9 @@ pub fn kernels(code_object: &[u8]) -> Result<Vec<Kernel>, Error> {
         let Some(mut notes) = segment.notes(endian, code_object)? else { continue };
         while let Some(note) = notes.next()? {
             if note.name() == b"AMDGPU" && note.n_type(endian).0 == METADATA_NOTE {
-                for kernel in rmp_serde::from_slice::<Note>(note.desc())?.kernels {
+                for kernel in
+                    rmp_serde::from_slice::<Note>(note.desc()).map_err(Error::Metadata)?.kernels
+                {
                     kernels.push(kernel.try_into()?);
                 }
             }

@@ -2,7 +2,7 @@
 //! replacements in the place of kernels.
 
 use crate::{Hip, call};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use graph_model::names::{short, truncated};
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char};
@@ -111,8 +111,7 @@ impl Replacement {
         let object = objects.first().filter(|_| length.is_some_and(|length| length <= image.len()));
         let object = object
             .with_context(|| format!("{shown} is no whole, uncompressed code object or bundle"))?;
-        let mut kernels =
-            code_object::kernels(object).map_err(|error| anyhow!("{shown}: {error}"))?;
+        let mut kernels = code_object::kernels(object).with_context(|| shown.to_string())?;
         let own = kernels.iter().position(|kernel| kernel.name == replaces);
         let own = own.or((kernels.len() == 1).then_some(0));
         let own =

@@ -156,6 +156,8 @@ fn nor_does_a_code_object() {
         code_object::image_length(|length| image.get(..length));
         for kernels in code_object::code_objects(&image).into_iter().map(code_object::kernels) {
             outcomes[usize::from(kernels.is_ok())] += 1;
+            // The message holds the cause, so a source would repeat it.
+            assert!(kernels.as_ref().err().and_then(std::error::Error::source).is_none());
             for kernel in kernels.into_iter().flatten() {
                 assert!(kernel.explicit_size() <= kernel.kernarg_size as usize);
             }
