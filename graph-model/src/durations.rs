@@ -83,7 +83,7 @@ impl Durations {
     }
 
     /// Each duration or bucket, with how many it stands for.
-    fn values(&self) -> impl Iterator<Item = (u64, u64)> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = (u64, u64)> {
         let buckets = (self.first_bucket..).zip(&self.buckets).filter(|&(_, &count)| count > 0);
         let sparse = self
             .sparse

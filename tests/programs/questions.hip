@@ -10,11 +10,11 @@ struct TimedArguments {
   int ns, slow_run;
 };
 
-static int noise_percent;
+static int noise_percent, noise_seed;
 
 static void run_timed(const TimedArguments *arguments, SimDispatch *dispatch) {
   static int runs;
-  static std::mt19937 random(getpid());
+  static std::mt19937 random(noise_seed);
   const bool is_slow = arguments->slow_run && runs++ == arguments->slow_run;
   const double noise = noise_percent / 100.0 * std::uniform_real_distribution<>(-1, 1)(random);
   dispatch->duration_ns =
@@ -191,6 +191,8 @@ int main(int, char **argv) {
                                                           {"chain", long_chain}};
   arguments = argv;
   noise_percent = number(argv, "noise");
+  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+  noise_seed = number(argv, "seed") + (rank ? std::stoi(rank) : 0);
   stream = new_stream();
   cases.at(argv[1])(new_graph());
 }

@@ -17,7 +17,7 @@ fn one_slower_node_and_one_inserted_are_all_that_is_named() {
     let lab = Lab::new();
     trace(&lab, "old", "chain noise 8");
     // The new node has the kernel and the line of both its neighbours.
-    trace(&lab, "new", "chain noise 8 slower 150 insert 42");
+    trace(&lab, "new", "chain noise 8 seed 1 slower 150 insert 42");
     let forward = diff(&lab, "old", "new");
     let changed = &forward["changed"];
     assert_eq!([each(changed, "old_id"), each(changed, "id")], [json!([150]), json!([151])]);
@@ -47,11 +47,21 @@ fn one_slower_node_and_one_inserted_are_all_that_is_named() {
 #[test]
 fn runs_of_one_program_pass_the_gate() {
     let lab = Lab::new();
-    (0..=20).for_each(|run| trace(&lab, &run.to_string(), "chain noise 15"));
-    let passes =
-        |run: &u32| lab.dagprof(&format!("diff {run} {} --fail-above 2", run + 1)).status.success();
-    let passed = (0..20).filter(passes).count();
-    assert!(passed >= 19, "{passed} of 20 passed");
+    // The fewer the launches, the more of the 200 nodes look slower by chance.
+    for (run, launches) in (0..=20).zip([5, 5, 10, 10, 20, 20, 30, 30].into_iter().cycle()) {
+        trace(&lab, &run.to_string(), &format!("chain noise 15 seed {run} launches {launches}"));
+    }
+    let gate = |run: u32| lab.dagprof(&format!("diff {run} {} --fail-above 2", run + 1));
+    let failed = Vec::from_iter((0..20).map(gate).filter(|it| !it.status.success()));
+    assert!(failed.len() <= 1, "{} of 20 failed: {failed:#?}", failed.len());
+}
+
+#[test]
+fn five_launches_are_enough_for_a_node_that_stands_far_out() {
+    let lab = Lab::new();
+    trace(&lab, "old", "chain noise 1 launches 5");
+    trace(&lab, "new", "chain noise 1 seed 1 launches 5 slower 150");
+    assert_eq!(each(&diff(&lab, "old", "new")["changed"], "id"), json!([150]));
 }
 
 #[test]

@@ -41,9 +41,12 @@ pub fn find_lag(graphs: &[&Graph]) -> Option<Lag> {
         &graphs[middle(medians)].nodes[node].times
     };
     let usual = Vec::from_iter(nodes.clone().map(usual));
+    let comparisons = graphs.len() * nodes.len();
     let shifts = |member: usize| {
         let pairs = usual.iter().zip(&graphs[member].nodes);
-        pairs.map(|(usual, own)| Shift::between(usual, &own.times, Shift::NOISE_PERCENT))
+        pairs.map(|(usual, own)| {
+            Shift::between(usual, &own.times, Shift::NOISE_PERCENT, comparisons)
+        })
     };
     // Noise is left out, or over many nodes it would outweigh one that is slow.
     let time = |shift: Option<Shift>| {
@@ -86,5 +89,22 @@ mod tests {
             assert_eq!(find_lag(ranks).map(|lag| (lag.member, lag.node)), Some((member, 1)));
         }
         assert!(find_lag(&[&waiting, &rank([1010, 990, 905])]).is_none());
+    }
+
+    #[test]
+    fn no_rank_is_late_by_chance() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for launches in [5, 10, 20] {
+            let mut noisy_rank = || {
+                let mut nodes = vec![Node::default(); 100];
+                for node in &mut nodes {
+                    (0..launches).for_each(|_| node.times.add(random.u64(8_500..11_500)));
+                }
+                Graph::new(Runtime::Hip, nodes, (1..100).map(|to| (to - 1, to)).collect())
+            };
+            let mut has_lag = || find_lag(&[(); 8].map(|()| noisy_rank()).each_ref()).is_some();
+            let blamed = (0..20).filter(|_| has_lag()).count();
+            assert!(blamed <= 1, "{blamed} of 20 jobs with {launches} launches");
+        }
     }
 }

@@ -5,7 +5,7 @@ mod text;
 
 use crate::Report;
 use crate::summary::Summary;
-use graph_model::{Alignment, Graph, Shift, Trend, align};
+use graph_model::{Alignment, Durations, Graph, Shift, Trend, align};
 use std::collections::{HashMap, HashSet};
 
 /// A graph is looked for among this many of the other run's that are still unpaired.
@@ -40,24 +40,23 @@ pub enum Gate {
 }
 
 impl<'a> Pair<'a> {
-    fn new(old: Summary<'a>, new: Summary<'a>, alignment: Alignment, floor: f64) -> Self {
+    fn new(
+        old: Summary<'a>,
+        new: Summary<'a>,
+        alignment: Alignment,
+        compare: impl Fn(&Durations, &Durations) -> Option<Shift>,
+    ) -> Self {
         let (before, after) = (old.graph(), new.graph());
         let shift = |&ids @ (from, to): &(u32, u32)| {
             Some((
                 ids,
-                Shift::between(
-                    &before.nodes[from as usize].times,
-                    &after.nodes[to as usize].times,
-                    floor,
-                )?,
+                compare(&before.nodes[from as usize].times, &after.nodes[to as usize].times)?,
             ))
         };
         let shifts = alignment.pairs.iter().filter_map(shift).collect();
-        let busy = Shift::between(&before.launch_times.busy, &after.launch_times.busy, floor);
-        let launch = Shift::between(&before.launch_times.total, &after.launch_times.total, floor);
-        let wholes =
-            || Shift::between(&before.whole_launches.times, &after.whole_launches.times, floor);
-        let launch = launch.or_else(wholes);
+        let busy = compare(&before.launch_times.busy, &after.launch_times.busy);
+        let launch = compare(&before.launch_times.total, &after.launch_times.total)
+            .or_else(|| compare(&before.whole_launches.times, &after.whole_launches.times));
         Self { old, new, alignment, shifts, busy, launch }
     }
 
@@ -119,7 +118,7 @@ impl<'a> Diff<'a> {
     pub fn new(old: &'a Report, new: &'a Report, limit_percent: Option<f64>) -> Self {
         let floor =
             limit_percent.map_or(Shift::NOISE_PERCENT, |limit| limit.min(Shift::NOISE_PERCENT));
-        let (mut removed, mut pairs) = (old.summaries(true), Vec::new());
+        let (mut removed, mut matched) = (old.summaries(true), Vec::new());
         let mut added = new.summaries(true);
         // Equal graphs pair up first, so that a new one cannot take an unchanged one's partner.
         for must_be_equal in [true, false] {
@@ -138,13 +137,20 @@ impl<'a> Diff<'a> {
                 let mut scored = scored.filter(|it| !must_be_equal || it.0 == (0, 0));
                 match if must_be_equal { scored.next() } else { scored.min_by_key(|it| it.0) } {
                     Some((_, index, alignment)) => {
-                        pairs.push(Pair::new(removed.remove(index), new, alignment, floor))
+                        matched.push((removed.remove(index), new, alignment))
                     }
                     None => added.push(new),
                 }
             }
         }
-        pairs.sort_by_key(|pair: &Pair| pair.new.first().number);
+        matched.sort_by_key(|(_, new, _)| new.first().number);
+        // Each node and each graph's busy time can fail the gate.
+        let comparisons = matched.iter().map(|(.., alignment)| alignment.pairs.len() + 1).sum();
+        let compare = |old: &_, new: &_| Shift::between(old, new, floor, comparisons);
+        let pairs = matched
+            .into_iter()
+            .map(|(old, new, alignment)| Pair::new(old, new, alignment, compare))
+            .collect();
         Self { reports: [old, new], pairs, removed, added, limit_percent }
     }
 

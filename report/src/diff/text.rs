@@ -147,7 +147,7 @@ impl Diff<'_> {
             .filter(|&it| self.is_over_limit(it))
             .map(Shift::percent);
         sentences.extend(self.gate().zip(self.limit_percent).map(|(gate, limit)| match gate {
-            Gate::Passed => format!("Gate passed: nothing is slower by more than {limit}%."),
+            Gate::Passed => format!("Gate passed: no slowdown above {limit}% stands out of the noise."),
             Gate::Failed => format!("Gate failed: the worst slowdown is {:.1}%, above {limit}%.", over.fold(0.0, f64::max)),
             Gate::CannotJudge => "Gate undecided: it needs a graph that is in both runs, with 5 timed launches in each.".into(),
         }));
