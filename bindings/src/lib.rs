@@ -1,5 +1,5 @@
 //! Declarations of the runtimes' interfaces. `cargo xtask bindings` writes the modules from the
-//! pinned headers. They hold types alone, so nothing here links a vendor library.
+//! pinned headers, all but `hsa_later`. Nothing here links a vendor library.
 #![allow(nonstandard_style, clippy::all, clippy::undocumented_unsafe_blocks)]
 #![allow(unsafe_op_in_unsafe_fn, unnecessary_transmutes)]
 
@@ -9,6 +9,7 @@ pub mod hip;
 mod hip_functions;
 #[rustfmt::skip]
 pub mod hsa;
+pub mod hsa_later;
 #[rustfmt::skip]
 pub mod ompt;
 #[rustfmt::skip]

@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod blit;
+mod descriptor;
 mod image;
 mod metadata;
 
 pub use blit::{Blit, Operation, Region, Source};
+pub use descriptor::{Descriptor, Registers};
 pub use image::{code_objects, image_length};
 pub use metadata::{Argument, Error, Kernel, kernels};

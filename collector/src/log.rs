@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
-use trace_log::record::{Body, Host, Notice, Text};
+use trace_log::record::{Body, Host, Notice, Remark, Text};
 use trace_log::{DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now};
 
 /// A library has one, in a `static`.
@@ -28,6 +28,8 @@ pub(crate) struct Open {
 }
 
 static OPENED: OnceLock<&'static Log> = OnceLock::new();
+/// A later destructor may still make the first record. Nothing would finish that log afterwards.
+static HAS_EXITED: AtomicBool = AtomicBool::new(false);
 
 impl Log {
     pub const fn new(collector: &'static str) -> Self {
@@ -103,11 +105,27 @@ impl Log {
         self.opened().map_or(0, |open| stack::intern_site(self, open, address))
     }
 
-    /// Leaves a sentence for every report to show. Returns whether it is new.
+    /// Leaves a sentence on what the trace lacks, for every report to show. Returns whether it is new.
     pub fn notice(&'static self, sentence: &str) -> bool {
+        self.write_once(&Notice { time: now() }, sentence)
+    }
+
+    /// Leaves a sentence for every report that does not make the trace incomplete.
+    pub fn remark(&'static self, sentence: &str) {
+        self.write_once(&Remark { time: now() }, sentence);
+    }
+
+    /// Leaves a notice, and also tells the user at once.
+    pub fn warn(&'static self, sentence: &str) {
+        if self.notice(sentence) {
+            warn(sentence);
+        }
+    }
+
+    fn write_once(&'static self, body: &impl Body, sentence: &str) -> bool {
         let is_new = self.opened().is_some_and(|open| lock(&open.notices).insert(sentence.into()));
         if is_new {
-            self.write(&Notice { time: now() }, sentence.as_bytes());
+            self.write(body, sentence.as_bytes());
         }
         is_new
     }
@@ -151,6 +169,9 @@ impl Log {
     }
 
     fn publish(&'static self, writer: LogWriter) {
+        if HAS_EXITED.load(Ordering::Relaxed) {
+            writer.finish();
+        }
         let (texts, notices, stacks) = Default::default();
         let open = Box::new(Open { writer, texts, notices, stacks });
         self.open.store(Box::into_raw(open), Ordering::Release);
@@ -191,6 +212,7 @@ extern "C" fn leave_parents_log() {
 static FINISH: extern "C" fn() = finish;
 
 extern "C" fn finish() {
+    HAS_EXITED.store(true, Ordering::Relaxed);
     let Some((log, open)) = OPENED.get().and_then(|log| Some((log, log.if_open()?))) else {
         return;
     };

@@ -90,6 +90,8 @@ pub struct Process {
     pub losses: Losses,
     /// The collectors' sentences about what they could not trace.
     pub notices: Vec<String>,
+    /// Their sentences about what may have affected it.
+    pub remarks: Vec<String>,
     /// Programs and libraries that are no longer those that ran, so their lines are unknown.
     pub changed_files: Vec<Text>,
 }

@@ -115,6 +115,7 @@ impl<'a> Reader<'a> {
                 ..Losses::default()
             },
             notices: Vec::new(),
+            remarks: Vec::new(),
             changed_files: Vec::new(),
         };
         let (texts, stacks, symbolizer, stream_ends, hip, sycl, openmp) = Default::default();
@@ -168,6 +169,9 @@ impl<'a> Reader<'a> {
             ),
             Record::Notice(_) => {
                 shared.process.notices.push(String::from_utf8_lossy(entry.tail).into())
+            }
+            Record::Remark(_) => {
+                shared.process.remarks.push(String::from_utf8_lossy(entry.tail).into())
             }
             Record::Host(_) => {
                 let text = String::from_utf8_lossy(entry.tail);

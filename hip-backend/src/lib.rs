@@ -14,12 +14,3 @@ mod settings;
 use collector::Log;
 
 static LOG: Log = Log::new("hip");
-
-/// A forked child cannot use its parent's GPU state, and our locks may be held in it.
-fn turn_off_in_forked_children() {
-    extern "C" fn turn_off() {
-        LOG.turn_off();
-    }
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::pthread_atfork(None, None, Some(turn_off)) };
-}

@@ -24,6 +24,8 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     let verdict = if report.is_whole() { "Complete" } else { "Incomplete" };
     let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
     sentences.extend(flaws(report, detail));
+    let remarks = report.processes.iter().flat_map(|process| process.remarks.iter().cloned());
+    sentences.extend(BTreeSet::from_iter(remarks));
     let changed: BTreeSet<_> =
         report.processes.iter().flat_map(|process| &process.changed_files).collect();
     sentences.extend(

@@ -98,6 +98,7 @@ fn process(process: &Process) -> Value {
         "contested_dispatches": losses.contested_dispatches,
         "failed_calls": process.failed_calls,
         "notices": process.notices,
+        "remarks": process.remarks,
         "changed_files": process.changed_files,
         "outside_graphs": Vec::from_iter(plain_work),
     })

@@ -99,7 +99,7 @@ fn gpu_properties(index: usize, first_simd: usize) -> String {
          max_slots_scratch_cu 32, gfx_target_version 90010, vendor_id 4098, device_id 29711, \
          location_id {}, drm_render_minor {}, num_sdma_engines 2, num_sdma_queues_per_engine 8, \
          num_cp_queues 24, max_engine_clk_fcompute 1700, fw_version 78, sdma_fw_version 8, \
-         capability {}, unique_id {}, num_xcc 1",
+         capability {}, unique_id {}, num_xcc 1, num_gws 64",
         (3 + index) << 8,
         FIRST_RENDER_MINOR + index,
         AQL_DOORBELLS | SVM_API,

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-// ROCTx is not packaged with the runtime. roctx.hip stands in for it.
+// The pinned runtime comes without ROCTx. There, roctx.hip stands in for it.
 extern "C" {
 void roctxMarkA(const char *text);
 int roctxRangePushA(const char *name);

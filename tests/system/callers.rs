@@ -1,14 +1,15 @@
 //! The ways in which programs reach HIP and ROCr, and that tracing changes none of their results.
 
 use crate::exported::{csv, distinct};
-use crate::harness::{Lab, assert_has, each, library, made_once, program, source};
+use crate::harness::{Lab, assert_has, each, library_for, made_once, program, program_for, source};
 use crate::truth;
 use graph_model::Attribution;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use xtask::packages::{CLANG, HIP, HIP_6_1};
+use xtask::packages::{CLANG, HIP_6_1};
+use xtask::rocm::Rocm;
 
 const CALLS: &str = "--hip-trace --kernel-trace -o out -f csv";
 
@@ -22,7 +23,7 @@ fn python_with_ctypes_is_traced() {
     let arguments = format!(
         "{} {}",
         source("by_ctypes.py").display(),
-        HIP.path("lib/libamdhip64.so").display()
+        lab.rocm.library("libamdhip64.so").display()
     );
     assert_has(
         &lab.trace_with(CALLS, &python(), &arguments).succeeded().stderr,
@@ -42,7 +43,7 @@ fn second_hip() -> PathBuf {
             (fs::read(HIP_6_1.path("lib/libamdhip64.so")).unwrap(), b"libamdhip64.so.6\0");
         let at = bytes.windows(name.len()).position(|window| window == name).unwrap();
         bytes[at + name.len() - 2] = b'9';
-        let path = library("roctx.hip", "roctx", &[]).with_file_name("libamdhip64.so.9");
+        let path = program_for(Rocm::Pinned, "errors.hip").with_file_name("libamdhip64.so.9");
         fs::write(&path, bytes).unwrap();
         path
     })
@@ -56,8 +57,8 @@ fn with_two_copies_each_call_reaches_the_one_that_was_meant() {
         format!("-Wl,-rpath,{}", second.with_file_name("").display()),
     );
     let libraries = [
-        library("version.hip", "first", &[]),
-        library("version.hip", "second", &[&link, &search, "-Wl,-z,now"]),
+        library_for(Rocm::Pinned, "version.hip", "first", &[]),
+        library_for(Rocm::Pinned, "version.hip", "second", &[&link, &search, "-Wl,-z,now"]),
     ];
     let arguments = format!(
         "{} {} {}",
@@ -65,7 +66,7 @@ fn with_two_copies_each_call_reaches_the_one_that_was_meant() {
         libraries[0].display(),
         libraries[1].display()
     );
-    let lab = Lab::new();
+    let lab = Lab::on(Rocm::Pinned);
     assert_eq!(lab.untraced(&python(), &arguments).succeeded().stdout, "603 601 ".repeat(3));
     assert_eq!(
         lab.trace_with(CALLS, &python(), &arguments).succeeded().stdout,
@@ -76,11 +77,11 @@ fn with_two_copies_each_call_reaches_the_one_that_was_meant() {
 
 #[test]
 fn results_and_last_errors_are_those_of_the_untraced_run() {
-    for lab in [Lab::new(), Lab::new().on_hip_6_1(), Lab::new().with("AMD_DIRECT_DISPATCH=0")] {
-        let untraced = lab.untraced(&program("errors.hip"), "").succeeded().stdout;
+    for lab in [Lab::new(), Lab::on_hip_6_1(), Lab::new().with("AMD_DIRECT_DISPATCH=0")] {
+        let untraced = lab.untraced(&lab.program("errors.hip"), "").succeeded().stdout;
         assert_has(&untraced, "hipErrorInvalidValue, then hipErrorInvalidValue");
         assert_has(&untraced, "hipErrorStreamCapture");
-        let traced = lab.trace_with("--sys-trace", &program("errors.hip"), "").succeeded();
+        let traced = lab.trace_with("--sys-trace", &lab.program("errors.hip"), "").succeeded();
         assert_eq!(traced.stdout, untraced);
         assert_has(&traced.stderr, "Complete: ");
         let (events, ran) = (lab.events(), lab.ran());

@@ -69,7 +69,7 @@ fn check_csv(lab: Lab) {
 #[test]
 fn csv_files() {
     check_csv(Lab::new());
-    check_csv(Lab::new().on_hip_6_1());
+    check_csv(Lab::on_hip_6_1());
     check_csv(Lab::new().with("AMD_DIRECT_DISPATCH=0 DEBUG_CLR_GRAPH_PACKET_CAPTURE=0"));
 }
 

@@ -166,7 +166,7 @@ fn nothing_is_collected_outside_the_periods() {
 
 #[test]
 fn preloads_come_first_and_the_log_level_sets_what_is_said() {
-    let (lab, own) = (Lab::new(), library("roctx.hip", "roctx", &[]));
+    let (lab, own) = (Lab::new(), library("roctx.hip", "own", &[]));
     let run = lab
         .dagprof(&format!(
             "--log-level env --preload {} libm.so.6 -- printenv LD_PRELOAD",

@@ -5,17 +5,27 @@ use graph_model::{Dispatch, Launch, Process, Sink, Trace};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use tempfile::TempDir;
 use xtask::packages::{self, DPCPP, HIP_6_1, OLDER_DPCPP, RUNTIMES, TEST_TOOLS};
+use xtask::rocm::Rocm;
 use xtask::{compile, workspace};
 
 static READY: LazyLock<()> = LazyLock::new(|| {
     packages::install(&[RUNTIMES, TEST_TOOLS].concat()).unwrap();
     workspace::build().unwrap();
+    for rocm in Rocm::ALL {
+        let (name, version) = (rocm.name(), rocm.version().unwrap());
+        let role = if rocm == *ROCM { ", for tests that choose none" } else { "" };
+        // Past the test runner, which shows a test's output only if it fails.
+        writeln!(std::io::stderr(), "ROCm {name} has HIP {version}{role}").unwrap();
+    }
 });
+
+pub static ROCM: LazyLock<Rocm> = LazyLock::new(|| Rocm::for_tests().unwrap());
 
 pub fn built(name: &str) -> PathBuf {
     LazyLock::force(&READY);
@@ -38,19 +48,34 @@ pub fn made_once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
 
 /// The compiled form of a `.hip`, a SYCL `.cpp` or an OpenMP `.cc` file.
 pub fn program(file: &str) -> PathBuf {
-    let hip = |name, extra: &[&str]| compile::hip(&source(file), name, "gfx90a", extra).unwrap();
-    made_once(file, || match file.rsplit_once('.').unwrap() {
-        (name @ ("markers" | "questions" | "survivor"), _) => {
-            hip(name, &[&format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display())])
-        }
-        ("replayed", _) => {
-            let roctx = format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display());
-            hip("replayed", &["-lhiprtc", &roctx])
-        }
+    program_for(*ROCM, file)
+}
+
+/// The linker's flags for ROCTx. Debian has AMD's, which lacks the two functions for pausing.
+pub fn roctx(rocm: Rocm) -> Vec<String> {
+    let (flags, real) = match rocm {
+        Rocm::Pinned => (&[][..], None),
+        _ => (&["-DONLY_PAUSES"][..], Some("-lroctx64".into())),
+    };
+    let stand_in = library_for(rocm, "roctx.hip", "roctx", flags);
+    [format!("-Wl,{}", stand_in.display())].into_iter().chain(real).collect()
+}
+
+pub fn program_for(rocm: Rocm, file: &str) -> PathBuf {
+    let hip = |name, extra: &[&str]| compile::hip_with(rocm, &source(file), name, extra).unwrap();
+    let with_roctx = |name, extra: &[&str]| {
+        hip(name, &[extra, &Vec::from_iter(roctx(rocm).iter().map(String::as_str))].concat())
+    };
+    let key = if file.ends_with(".hip") { format!("{rocm:?}/{file}") } else { file.into() };
+    made_once(&key, || match file.rsplit_once('.').unwrap() {
+        (name @ ("markers" | "questions" | "survivor"), _) => with_roctx(name, &[]),
+        ("replayed", _) => with_roctx("replayed", &["-lhiprtc"]),
         (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
-        (name @ ("rocr_only" | "rocr_exit"), _) => {
+        (name, _) if name.starts_with("rocr_") => {
             hip(name, &["-Wl,--as-needed", "-lhsa-runtime64"])
         }
+        (name @ "rocblas", _) => hip(name, &["-lrocblas"]),
+        (name @ "rccl", _) => hip(name, &["-lrccl"]),
         (name, "cc") => compile::openmp(&source(file), name, false, &[]).unwrap(),
         (name, "hip") => hip(name, &[]),
         _ => sycl_program(file, SyclBuild::Current),
@@ -76,9 +101,14 @@ pub fn sycl_program(file: &str, build: SyclBuild) -> PathBuf {
 
 /// A `.hip` file as a shared library, which needs HIP only if it calls it.
 pub fn library(file: &str, name: &str, extra: &[&str]) -> PathBuf {
+    library_for(*ROCM, file, name, extra)
+}
+
+pub fn library_for(rocm: Rocm, file: &str, name: &str, extra: &[&str]) -> PathBuf {
     let (name, flags) =
         (format!("lib{name}.so"), [&["-shared", "-fPIC", "-Wl,--as-needed"], extra].concat());
-    made_once(&name, || compile::hip(&source(file), &name, "gfx90a", &flags).unwrap())
+    let make = || compile::hip_with(rocm, &source(file), &name, &flags).unwrap();
+    made_once(&format!("{rocm:?}/{name}"), make)
 }
 
 /// The number of the only line in a program that holds `text`.
@@ -117,6 +147,7 @@ pub fn assert_has(text: &str, part: &str) {
 
 pub struct Lab {
     folder: TempDir,
+    pub rocm: Rocm,
     variables: Vec<(String, OsString)>,
 }
 
@@ -143,7 +174,12 @@ impl Sink for Keeper {
 
 impl Lab {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
+        Self::on(*ROCM)
+    }
+
+    pub fn on(rocm: Rocm) -> Self {
+        LazyLock::force(&READY);
+        Self { folder: TempDir::new().unwrap(), rocm, variables: Vec::new() }
     }
 
     /// Takes `NAME=value` words.
@@ -161,8 +197,9 @@ impl Lab {
         self
     }
 
-    pub fn on_hip_6_1(self) -> Self {
-        self.with_all([(
+    /// It runs the pinned release's programs.
+    pub fn on_hip_6_1() -> Self {
+        Self::on(Rocm::Pinned).with_all([(
             "LD_LIBRARY_PATH",
             std::env::join_paths([built(""), HIP_6_1.path("lib")]).unwrap(),
         )])
@@ -183,7 +220,7 @@ impl Lab {
 
     /// Runs in this folder, on the simulator, and is killed if it hangs.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = workspace::on_simulator("timeout");
+        let mut command = self.rocm.on_simulator("timeout");
         command
             .args(["--foreground", "--signal=KILL", "90"])
             .arg(program)
@@ -219,7 +256,11 @@ impl Lab {
     }
 
     pub fn trace(&self, file: &str, arguments: &str) -> Finished {
-        self.trace_with("", &program(file), arguments)
+        self.trace_with("", &self.program(file), arguments)
+    }
+
+    pub fn program(&self, file: &str) -> PathBuf {
+        program_for(self.rocm, file)
     }
 
     pub fn text(&self) -> String {

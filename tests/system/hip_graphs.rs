@@ -37,7 +37,7 @@ fn random_graphs_made_out_of_order_are_too() {
 #[test]
 fn so_they_are_on_hip_6_1() {
     for arguments in ["", "seed 6"] {
-        assert_each_dispatch_has_its_node(Lab::new().on_hip_6_1(), arguments);
+        assert_each_dispatch_has_its_node(Lab::on_hip_6_1(), arguments);
     }
 }
 

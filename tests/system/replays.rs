@@ -1,6 +1,9 @@
 //! Records `replayed.hip`, and replays it in a fresh process.
 
-use crate::harness::{Finished, Lab, assert_has, built, each, library, made_once, program, source};
+use crate::harness::{
+    Finished, Lab, ROCM, assert_has, built, each, library, library_for, made_once, program, roctx,
+    source,
+};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,27 +11,33 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
-use xtask::packages::{HIP, HIP_6_1, Package};
+use xtask::packages::HIP_6_1;
+use xtask::rocm::Rocm;
 use xtask::{compile, workspace};
 
 pub struct Studio {
     pub lab: Lab,
-    hip: &'static Package,
+    hip_folder: PathBuf,
     twins: PathBuf,
 }
 
 impl Studio {
     pub fn new() -> Self {
-        Self { lab: Lab::new(), hip: &HIP, twins: library("replayed_twins.hip", "twins", &[]) }
+        Self::on(*ROCM)
+    }
+
+    fn on(rocm: Rocm) -> Self {
+        let twins = library_for(rocm, "replayed_twins.hip", "twins", &[]);
+        Self { lab: Lab::on(rocm), hip_folder: rocm.library(""), twins }
     }
 
     /// Takes `NAME=value` words, a program and its arguments, as `env` does.
     fn command(&self, preload: &str, words: &str) -> Command {
         let mut command = self.lab.command("env");
-        let tools = [built(""), program("replayed.hip").parent().unwrap().into()];
+        let tools = [built(""), self.lab.program("replayed.hip").parent().unwrap().into()];
         let search = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>();
         command.env("PATH", std::env::join_paths(tools.iter().chain(&search)).unwrap());
-        let libraries = [built(""), self.hip.path("lib"), self.twins.parent().unwrap().into()];
+        let libraries = [built(""), self.hip_folder.clone(), self.twins.parent().unwrap().into()];
         command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries).unwrap());
         let twins = self.twins.file_name().unwrap().display();
         command.arg(format!("LD_PRELOAD={}:{twins}{preload}", workspace::SIMULATOR));
@@ -141,10 +150,14 @@ fn copies_and_fills_of_boxes_are_replayed() {
 
 #[test]
 fn it_works_on_hip_6_1_and_with_a_compressed_bundle() {
-    Studio { hip: &HIP_6_1, ..Studio::new() }.round_trip("replayed explicit", "7 buffers");
-    let roctx = format!("-Wl,{}", library("roctx.hip", "roctx", &[]).display());
-    let flags = ["--offload-compress", "-lhiprtc", &roctx];
-    let built = compile::hip(&source("replayed.hip"), "compressed", "gfx90a", &flags).unwrap();
+    Studio { hip_folder: HIP_6_1.path("lib"), ..Studio::on(Rocm::Pinned) }
+        .round_trip("replayed explicit", "7 buffers");
+    let roctx = roctx(*ROCM);
+    let flags =
+        ["--offload-compress", "-lhiprtc"].into_iter().chain(roctx.iter().map(String::as_str));
+    let built =
+        compile::hip_with(*ROCM, &source("replayed.hip"), "compressed", &Vec::from_iter(flags))
+            .unwrap();
     assert!(fs::read(built).unwrap().windows(4).any(|part| part == b"CCOB"));
     Studio::new().round_trip("compressed captured", "40 buffers");
 }

@@ -5,8 +5,8 @@ use crate::truth;
 
 #[test]
 fn copies_and_fills_give_the_right_bytes_on_both_releases() {
-    for lab in [Lab::new(), Lab::new().on_hip_6_1(), Lab::new().with("HSA_ENABLE_SDMA=0")] {
-        assert_eq!(lab.untraced(&program("memory.hip"), "").succeeded().stdout, "2 GPUs\n");
+    for lab in [Lab::new(), Lab::on_hip_6_1(), Lab::new().with("HSA_ENABLE_SDMA=0")] {
+        assert_eq!(lab.untraced(&lab.program("memory.hip"), "").succeeded().stdout, "2 GPUs\n");
     }
 }
 
@@ -25,10 +25,25 @@ fn work_on_both_gpus_is_traced_with_its_times() {
 }
 
 #[test]
-fn an_unknown_kernel_fails_loudly() {
-    let run = Lab::new().untraced(&program("memory.hip"), "twinless 1");
+fn a_kernel_without_a_twin_fails_loudly_if_twins_are_required() {
+    let lab = Lab::new().with("SIM_GPU_REQUIRE_TWINS=1");
+    let run = lab.untraced(&program("memory.hip"), "twinless 1");
     assert!(!run.status.success());
     assert_has(&run.stderr, "the program exports no twin_twinless");
+}
+
+#[test]
+fn otherwise_it_takes_the_time_of_a_seeded_model() {
+    let duration = |seed: u32| {
+        let lab = Lab::new().with(&format!("SIM_GPU_SEED={seed}"));
+        lab.untraced(&program("memory.hip"), "twinless 1").succeeded();
+        let ran = truth::parse(&lab.read("untraced.jsonl"));
+        let first = ran.iter().find(|ran| ran.name.contains("twinless")).unwrap();
+        first.end - first.start
+    };
+    let durations = [1, 1, 2].map(duration);
+    assert!(durations[0] == durations[1] && durations[0] != durations[2], "{durations:?}");
+    assert!(durations.iter().all(|ns| (1960..20_420).contains(ns)), "{durations:?}");
 }
 
 #[test]

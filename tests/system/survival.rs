@@ -9,7 +9,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use trace_log::{LogReader, Merge, Record, WriterState};
-use xtask::packages::HIP;
 
 const PRELOADS: &str = "LD_PRELOAD=libsim_gpu.so:libdagprof_hip.so";
 
@@ -203,11 +202,10 @@ fn a_thousand_pauses_do_not_wait_for_a_kernel_that_never_completes() {
 
 #[test]
 fn a_runtime_may_be_closed() {
-    for (runtime, fills) in [("libamdhip64.so.6", Some(50)), ("libhsa-runtime64.so.1", None)] {
+    for (runtime, fills) in [("libamdhip64.so", Some(50)), ("libhsa-runtime64.so.1", None)] {
         let lab = Lab::new();
         let mut command = traced(&lab, &python(), "");
-        let run =
-            Finished::of(command.arg(source("unloading.py")).arg(HIP.path("lib").join(runtime)));
+        let run = Finished::of(command.arg(source("unloading.py")).arg(lab.rocm.library(runtime)));
         assert_eq!(run.succeeded().stdout, "closed\n");
         let report = lab.json();
         assert_eq!(report["whole"], true);
@@ -219,7 +217,7 @@ fn a_runtime_may_be_closed() {
 fn a_log_that_is_being_written_gives_a_report_that_says_so() {
     let lab = Lab::new();
     // Without `timeout` between, so that the process can be ended by its id.
-    let mut command = xtask::workspace::on_simulator("env");
+    let mut command = lab.rocm.on_simulator("env");
     command.arg(PRELOADS).arg(program("survivor.hip")).args(["killed", "after", "60000000"]);
     let mut running =
         command.current_dir(lab.path("")).env_remove("DAGPROF_OUTPUT").spawn().unwrap();

@@ -191,6 +191,8 @@ records! {
     9 RangeEnd { time: u64, id: u64 }
     /// Tail: the system, release, version, hardware, domain and machine id, a line each.
     10 Host { time: u64 }
+    /// Like a `Notice`, but nothing is missing from the trace. Tail: the sentence.
+    11 Remark { time: u64 }
 
     /// One of the driver's files about an agent. Tail: its content.
     14 AgentFile { time: u64, agent: u16, path: u32 }

@@ -1,6 +1,7 @@
 //! Compiles HIP and SYCL programs with the pinned toolchains.
 
 use crate::packages::{CLANG, GOOGLETEST, HIP, HIP_HEADERS, OPENMP_FOLDER, Package};
+use crate::rocm::Rocm;
 use crate::{run, workspace};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -43,6 +44,19 @@ pub fn hip(source: &Path, name: &str, gpu: &str, extra: &[&str]) -> Result<PathB
     clang.arg(flag("-L", HIP.path("lib"))).arg(flag("-Wl,-rpath,", HIP.path("lib")));
     clang.arg("-Wl,--allow-shlib-undefined,--enable-new-dtags");
     compile(clang, name)
+}
+
+/// The same for the simulated GPU, with the compiler that comes with this release.
+pub fn hip_with(rocm: Rocm, source: &Path, name: &str, extra: &[&str]) -> Result<PathBuf> {
+    if rocm == Rocm::Pinned {
+        return hip(source, name, "gfx90a", extra);
+    }
+    let mut hipcc = rocm.command("hipcc");
+    hipcc.args(["--offload-arch=gfx90a", "-std=c++17", "-O1", "-g", "-Wall", "-Werror"]);
+    hipcc.args(["-Wno-unused-command-line-argument", "-idirafter/usr/include/hsa"]);
+    hipcc.arg(flag("-I", workspace::root().join("sim-gpu/include"))).arg(source).args(extra);
+    hipcc.args(["-rdynamic", "-pthread"]);
+    compile(hipcc, &format!("{}/{name}", rocm.name()))
 }
 
 /// Compiles `source` with one release of DPC++, into `target/programs/{name}`.
@@ -116,8 +130,8 @@ pub fn mock_hip_device() -> [(&'static str, OsString); 4] {
 
 fn compile(mut compiler: Command, name: &str) -> Result<PathBuf> {
     let folder = workspace::target_dir().join("programs");
-    fs::create_dir_all(&folder)?;
     let program = folder.join(name);
+    fs::create_dir_all(program.parent().unwrap_or(&folder))?;
     // Renamed into place, since another test process may be running the old one.
     let unfinished = folder.join(format!("{name}.{}", std::process::id()));
     run(compiler.arg("-o").arg(&unfinished)).with_context(|| format!("cannot compile {name}"))?;

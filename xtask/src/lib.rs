@@ -4,8 +4,10 @@
 
 pub mod browser;
 pub mod compile;
+pub mod debian;
 pub mod dist;
 pub mod packages;
+pub mod rocm;
 pub mod workspace;
 
 use anyhow::{Context, Result, ensure};

@@ -10,8 +10,9 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 use xtask::packages::{
-    self, CLANG_TIDY, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
+    self, CLANG_TIDY, DEBIAN_KEYRING, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
 };
+use xtask::rocm::Rocm;
 use xtask::{run, workspace};
 
 #[derive(Parser)]
@@ -32,6 +33,9 @@ enum Task {
     Dist,
     /// Run a command on the simulated GPUs
     Sim {
+        /// The release of ROCm that it sees
+        #[arg(long, value_enum, default_value_t = Rocm::Pinned)]
+        rocm: Rocm,
         #[arg(required = true, last = true)]
         command: Vec<OsString>,
     },
@@ -86,7 +90,10 @@ fn perform(task: Task) -> Result<()> {
         Task::Lint => {
             lint::rust().and_then(|()| install_everything()).and_then(|()| lint::other_languages())
         }
-        Task::Sim { command } => {
+        Task::Sim { rocm, command } => {
+            if rocm != Rocm::Pinned {
+                packages::install(&[&DEBIAN_KEYRING, rocm.package()])?;
+            }
             run(workspace::cargo().args([
                 "build",
                 "--release",
@@ -94,7 +101,7 @@ fn perform(task: Task) -> Result<()> {
                 "--package",
                 "sim-gpu",
             ]))?;
-            let error = workspace::on_simulator(&command[0]).args(&command[1..]).exec();
+            let error = rocm.on_simulator(&command[0]).args(&command[1..]).exec();
             Err(error).with_context(|| format!("cannot run {}", command[0].display()))
         }
         Task::Bindings => install_everything().and_then(|()| generate_bindings(&[])),

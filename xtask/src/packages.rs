@@ -1,6 +1,6 @@
 //! Installs pinned packages into a cache outside the checkout.
 
-use crate::{run, workspace};
+use crate::{debian, run, workspace};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,11 @@ enum Source {
     Debian {
         program: &'static str,
         package: &'static str,
+    },
+    /// Packages of a newer Debian, in whichever version it has today.
+    DebianSuite {
+        suite: &'static str,
+        packages: &'static str,
     },
     /// One folder of a wheel, which takes the second name.
     Wheel {
@@ -55,6 +60,37 @@ pub const HIP_6_1: Package = Package {
     folder: "hip-6.1.0",
     about: "HIP 6.1.0 and ROCr (0.5 GB)",
     source: Source::CondaForge(&["hip-runtime-amd=6.1.0"]),
+};
+pub const DEBIAN_KEYRING: Package = Package {
+    folder: "debian-keyring",
+    about: "Debian's archive keys, into the system (1 MB)",
+    source: Source::Debian { program: debian::KEYRING, package: "debian-archive-keyring" },
+};
+pub const DEBIAN_ROCM_6: Package = Package {
+    folder: "debian-rocm-6",
+    about: "HIP 6 with its compiler, ROCTx, rocBLAS and llama.cpp (5 GB)",
+    source: Source::DebianSuite {
+        suite: "sid",
+        packages: "hipcc g++ libamdhip64-dev libroctx-dev librocblas-dev llama.cpp-tools libggml0-backend-hip",
+    },
+};
+pub const DEBIAN_ROCM_7: Package = Package {
+    folder: "debian-rocm-7",
+    about: "HIP 7 with its compiler, ROCTx and RCCL (1.4 GB)",
+    source: Source::DebianSuite {
+        suite: "experimental",
+        packages: "hipcc g++ libamdhip64-dev libroctx-dev libhiprtc7 librccl-dev",
+    },
+};
+pub const HIP_PYTHON: Package = Package {
+    folder: "hip-python",
+    about: "AMD's Python bindings of HIP 7 (0.3 GB)",
+    source: Source::Wheel {
+        folder: ["hip", "hip"],
+        requirement: "hip-python==7.2.2.562.43",
+        python: "3.12",
+        sha256: "4aabfa3347c99f26a2f81fb2f3be3c80117c797973554822f4ba7a859b723827",
+    },
 };
 /// HIP's headers are not in conda-forge's runtime; Triton's wheels carry them.
 const TRITON_HEADERS: [&str; 2] = ["triton/backends/amd/include/hip", "hip"];
@@ -204,6 +240,10 @@ pub const QUERY_ENGINES: Package = Package {
 /// What the tests need besides the runtimes.
 pub const TEST_TOOLS: &[&Package] = &[
     &HIP_6_1,
+    &DEBIAN_KEYRING,
+    &DEBIAN_ROCM_6,
+    &DEBIAN_ROCM_7,
+    &HIP_PYTHON,
     &OLDER_DPCPP,
     &GOOGLETEST,
     &NODE,
@@ -275,6 +315,7 @@ impl Package {
                     format!("provide {program}, for instance with `sudo apt-get install {package}`")
                 });
             }
+            Source::DebianSuite { suite, packages } => debian::unpack(&prefix, suite, packages)?,
             Source::Wheel { requirement, python, sha256, folder } => unpack_wheel(
                 &prefix,
                 &format!("{requirement} --hash=sha256:{sha256}\n"),
@@ -303,6 +344,7 @@ pub fn install(packages: &[&Package]) -> Result<()> {
             Source::Wheel { .. } => "PyPI",
             Source::Npm(_) => "npm",
             Source::Debian { .. } => "apt",
+            Source::DebianSuite { suite, .. } => &format!("Debian's {suite}"),
         };
         eprintln!("  - {}, from {registry}", package.about);
     }

@@ -39,6 +39,10 @@ pub fn build() -> Result<()> {
 
 /// `program`, with the simulated driver in place of AMD's.
 pub fn on_simulator(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    with_simulator(Command::new(program))
+}
+
+pub fn with_simulator(mut command: Command) -> Command {
     let mut preload = std::ffi::OsString::from(SIMULATOR);
     if let Some(existing) = env::var_os("LD_PRELOAD") {
         preload.extend([":".as_ref(), existing.as_os_str()]);
@@ -48,7 +52,6 @@ pub fn on_simulator(program: impl AsRef<std::ffi::OsStr>) -> Command {
     if let Some(existing) = env::var_os("LD_LIBRARY_PATH") {
         search_path.extend([":".as_ref(), existing.as_os_str()]);
     }
-    let mut command = Command::new(program);
     command.env("LD_PRELOAD", preload).env("LD_LIBRARY_PATH", search_path);
     command
 }

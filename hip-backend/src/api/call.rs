@@ -32,6 +32,8 @@ pub struct Context {
 struct Thread {
     id: Cell<u32>,
     clock: QuickClock,
+    /// Whether the call in progress has reserved a slot in a queue that we follow.
+    has_submitted: Cell<bool>,
     /// From routing until the wrapper returns: the scope, and the real function.
     target: Cell<Option<(&'static Scope, usize)>>,
     context: RefCell<ManuallyDrop<Option<Context>>>,
@@ -42,6 +44,7 @@ thread_local! {
         Thread {
             id: Cell::new(0),
             clock: QuickClock::new(),
+            has_submitted: Cell::new(false),
             target: Cell::new(None),
             context: RefCell::new(ManuallyDrop::new(None)),
         }
@@ -82,6 +85,13 @@ pub fn current_context() -> Context {
     let outside =
         || Context { thread: thread.id(), hidden: !is_collecting(), ..Context::default() };
     Option::clone(&thread.context.borrow()).unwrap_or_else(outside)
+}
+
+/// The context of packets that this thread is about to write.
+#[inline]
+pub fn submitting_context() -> Context {
+    Thread::current().has_submitted.set(true);
+    current_context()
 }
 
 pub struct Call {
@@ -134,6 +144,7 @@ impl Call {
                 call.draft = unsafe { recorder::before(&call, arguments) };
             }
             call.start = call.time();
+            thread.has_submitted.set(false);
             observe::before(&mut call, arguments);
             **thread.context.borrow_mut() = Some(call.context.clone());
         });
@@ -171,6 +182,10 @@ impl Call {
         } else {
             0
         }
+    }
+
+    pub fn has_submitted(&self) -> bool {
+        self.thread.has_submitted.get()
     }
 
     /// The stream, if a capture could be going on in it.

@@ -5,6 +5,7 @@
 //! before and after the real function.
 
 mod call;
+mod coverage;
 mod dlsym;
 mod edit;
 mod loader;
@@ -16,7 +17,7 @@ mod scope;
 mod table;
 pub mod transfer;
 
-pub use call::{Call, Context, current_context};
+pub use call::{Call, Context, current_context, submitting_context};
 pub use edit::{Edit, child_of, edit_of};
 pub use query::ask;
 pub use scope::Scope;

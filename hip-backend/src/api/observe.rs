@@ -2,7 +2,7 @@
 
 use super::Arguments::{self, *};
 use super::table::FUNCTIONS;
-use super::{Call, Scope};
+use super::{Call, Scope, coverage};
 use crate::settings::{SETTINGS, set_paused};
 use crate::{LOG, graphs, markers, rocr};
 use bindings::hip::hipStream_t;
@@ -40,6 +40,9 @@ pub fn before(call: &mut Call, arguments: &Arguments) {
 
 pub fn after(call: &Call, arguments: &Arguments, result: u64) {
     let id = call.context.call;
+    if result == 0 && !coverage::check(call, arguments) {
+        return;
+    }
     // SAFETY: ROCTx takes null or a C string.
     let text = |text| unsafe { c_bytes(text) };
     match *arguments {

@@ -136,6 +136,14 @@ impl Hip {
         }
     }
 
+    /// The major and the minor number.
+    pub fn version(self) -> Option<(i32, i32)> {
+        let mut version = 0;
+        // SAFETY: the result has a place.
+        succeeded(unsafe { call!(self, hipRuntimeGetVersion(&mut version)) })?;
+        Some((version / 10_000_000, version / 100_000 % 100))
+    }
+
     pub fn device(self) -> Option<i32> {
         let mut device = 0;
         // SAFETY: the result has a place.

@@ -2,7 +2,7 @@
 
 use super::content::Content;
 use super::facts::{self, NodeFacts};
-use super::launch::Shapes;
+use super::shapes::Shapes;
 use crate::LOG;
 use crate::api::query::{Hip, ask};
 use crate::api::{Call, Scope};

@@ -173,8 +173,12 @@ pub fn capture_ended(call: &Call) {
     }
 }
 
+pub fn is_any_capture_open() -> bool {
+    ANY_CAPTURE.load(Ordering::Relaxed)
+}
+
 pub fn capture_of(call: &Call) -> Option<(hipGraph_t, Vec<hipGraphNode_t>)> {
-    let stream = call.capturable_stream().filter(|_| ANY_CAPTURE.load(Ordering::Relaxed))?;
+    let stream = call.capturable_stream().filter(|_| is_any_capture_open())?;
     ask(call, |hip| hip.capture(stream))
 }
 

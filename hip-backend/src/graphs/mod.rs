@@ -8,9 +8,10 @@ mod exec;
 mod facts;
 mod launch;
 mod request;
+mod shapes;
 
 pub use exec::forget_exec;
-pub use facts::{capture_of, forget_graph};
+pub use facts::{capture_of, forget_graph, is_any_capture_open};
 pub use launch::{Launch, begin_launch, end_launch};
 pub use request::announce_request;
 

@@ -4,7 +4,7 @@ use super::{collect, info};
 use crate::LOG;
 use bindings::hsa::*;
 use std::ffi::CStr;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use trace_log::now;
 use trace_log::record::{Agent, AgentFile};
 
@@ -13,6 +13,7 @@ const TOPOLOGY: &str = "/sys/devices/virtual/kfd/kfd/topology/nodes";
 struct Known {
     handle: u64,
     is_gpu: bool,
+    name: Arc<str>,
     pools: Vec<u64>,
 }
 
@@ -33,6 +34,13 @@ pub fn number(agent: hsa_agent_t) -> u16 {
 
 pub fn is_gpu(agent: hsa_agent_t) -> bool {
     position(|known| known.handle == agent.handle && known.is_gpu).is_some()
+}
+
+/// For a GPU, its architecture, such as `gfx90a`.
+pub fn name(agent: hsa_agent_t) -> Arc<str> {
+    let agents = AGENTS.read().unwrap_or_else(PoisonError::into_inner);
+    let known = agents.iter().find(|known| known.handle == agent.handle);
+    known.map(|known| known.name.clone()).unwrap_or_default()
 }
 
 /// Pools and regions share their handles.
@@ -57,20 +65,21 @@ pub unsafe fn discover() {
 unsafe fn describe(agent: u16, handle: hsa_agent_t) -> Known {
     let mut pools = Vec::<hsa_amd_memory_pool_t>::new();
     // SAFETY: each attribute is read as the type that ROCr documents for it.
-    let record = unsafe {
+    let (record, name) = unsafe {
         let get = |attribute| {
             move |value| original!(core.hsa_agent_get_info_fn(handle, attribute, value))
         };
-        let text = |attribute| {
+        let string = |attribute| {
             let bytes: [u8; 256] = info(get(attribute));
-            LOG.text(CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_bytes())
+            CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy().into_owned()
         };
+        let text = |attribute| LOG.text(string(attribute).as_bytes());
         original!(ext.hsa_amd_agent_iterate_memory_pools_fn(
             handle,
             Some(collect),
             (&raw mut pools).cast()
         ));
-        Agent {
+        let record = Agent {
             agent,
             is_gpu: (info::<u32>(get(HSA_AGENT_INFO_DEVICE)) == HSA_DEVICE_TYPE_GPU).into(),
             node: info(get(HSA_AMD_AGENT_INFO_DRIVER_NODE_ID)),
@@ -83,13 +92,15 @@ unsafe fn describe(agent: u16, handle: hsa_agent_t) -> Known {
             max_grid_size: info(get(HSA_AGENT_INFO_GRID_MAX_SIZE)),
             max_grid: info(get(HSA_AGENT_INFO_GRID_MAX_DIM)),
             time: now(),
-        }
+        };
+        (record, string(HSA_AGENT_INFO_NAME))
     };
     LOG.write(&record, &[]);
     copy_topology(agent, record.node);
     Known {
         handle: handle.handle,
         is_gpu: record.is_gpu == 1,
+        name: name.into(),
         pools: pools.iter().map(|pool| pool.handle).collect(),
     }
 }

@@ -8,33 +8,30 @@ use super::{info, signals};
 use crate::LOG;
 use crate::graphs::Launch;
 use bindings::hsa::*;
-use collector::{lock, without_signals};
+use collector::lock;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use trace_log::now;
 use trace_log::record::{Completed, GraphDispatch, LaunchEdge, ShortDispatch, Tick, UNFINISHED};
 
-const HARVEST_INTERVAL: Duration = Duration::from_millis(10);
 /// How long the end of the program waits for work that is still on the GPU.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub enum Work {
-    OfLaunch {
-        launch: Arc<Launch>,
-        shape: u32,
-        position: u32,
-    },
-    Alone {
-        id: u64,
-    },
-    /// Of a launch that is timed as a whole: a barrier before or after its work, or a copy in it.
-    Edges {
-        launch: Arc<Launch>,
-        begins: bool,
-        ends: bool,
-    },
+    OfLaunch { launch: Arc<Launch>, shape: u32, position: u32 },
+    Alone { id: u64 },
+    Edge { launch: Arc<Launch>, edge: Edge },
+}
+
+/// What marks the beginning or the end of a launch that is timed as a whole.
+pub enum Edge {
+    BarrierBefore,
+    /// Where no barrier could be put before it.
+    FirstDispatch,
+    BarrierAfter,
+    Copy,
 }
 
 #[derive(Clone, Copy)]
@@ -51,25 +48,42 @@ struct Awaited {
     is_late: bool,
 }
 
-/// Submitting threads hold this lock for a push, never for a conversion or a write.
-struct Lent {
-    /// By queue, in the order of submission.
-    awaited: BTreeMap<u32, VecDeque<Awaited>>,
+/// One queue's signals. Its producers hold the lock for pushes, never for a conversion or a write.
+#[derive(Default)]
+pub struct Lender {
+    lent: Mutex<Lent>,
+    has_queue: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct Lent {
+    /// In the order of submission.
+    awaited: VecDeque<Awaited>,
     free: Vec<hsa_signal_t>,
 }
 
-static LENT: Mutex<Lent> = Mutex::new(Lent { awaited: BTreeMap::new(), free: Vec::new() });
-/// By signal. Locked while one is read, so that its owner cannot change it meanwhile.
-static BORROWED: Mutex<BTreeMap<u64, Awaited>> = Mutex::new(BTreeMap::new());
-/// Dispatches of launches whose borrowed signal has been read. They wait for the next batch.
-static RETURNED: Mutex<Vec<([u64; 2], Work)>> = Mutex::new(Vec::new());
-static BORROWS_ANY: AtomicBool = AtomicBool::new(false);
+/// A share of the borrowed signals, so that threads seldom meet at a lock.
+struct Shard {
+    /// Locked while a signal is read, so that its owner cannot change it meanwhile.
+    borrowed: Mutex<Borrowed>,
+    is_in_use: AtomicBool,
+}
+
+struct Borrowed {
+    by_signal: BTreeMap<u64, Awaited>,
+    /// Dispatches of launches whose signal has been read. They wait for the next batch.
+    returned: Vec<([u64; 2], Work)>,
+}
+
+static LENDERS: Mutex<Vec<&'static Lender>> = Mutex::new(Vec::new());
+static SHARDS: [Shard; 61] = [const {
+    let borrowed = Mutex::new(Borrowed { by_signal: BTreeMap::new(), returned: Vec::new() });
+    Shard { borrowed, is_in_use: AtomicBool::new(false) }
+}; _];
 /// Whether ROCr may be called. Locked for a whole harvest, so whoever takes it next finds all
 /// that was complete in the log.
 static ACTIVE: Mutex<bool> = Mutex::new(false);
-static TIMER_RUNS: AtomicBool = AtomicBool::new(false);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
-static TIMER_ALLOWED: Mutex<bool> = Mutex::new(true);
 static NS_PER_TICK: AtomicU64 = AtomicU64::new(1);
 
 impl Work {
@@ -85,24 +99,36 @@ impl Work {
                     None => LOG.write(&GraphDispatch { launch, shape, position, start, end }, &[]),
                 }
             }
-            Self::Edges { launch, begins, ends } => {
-                let edge =
-                    |is_end, at| LOG.write(&LaunchEdge { launch: launch.id, is_end, at }, &[]);
-                if begins {
+            Self::Edge { launch, edge } => {
+                let (began, ended) = match edge {
                     // A barrier starts when it begins to wait for earlier work.
-                    edge(0, if ends { start } else { end });
-                }
-                if ends {
-                    edge(1, end);
+                    Edge::BarrierBefore => (Some(end), None),
+                    Edge::FirstDispatch => (Some(start), None),
+                    Edge::BarrierAfter => (None, Some(end)),
+                    Edge::Copy => (Some(start), Some(end)),
+                };
+                for (is_end, at) in [(0, began), (1, ended)] {
+                    if let Some(at) = at {
+                        LOG.write(&LaunchEdge { launch: launch.id, is_end, at }, &[]);
+                    }
                 }
             }
             Self::Alone { id } => LOG.write(&Completed { id, start, end }, &[]),
         }
     }
 
-    pub fn log_untimed(self) {
+    fn log_untimed(self) {
         tick();
         self.log(0, 0);
+    }
+
+    /// Work that shares a signal overwrites each other's times.
+    pub fn log_sharing_a_signal(self) {
+        static REPORTED: AtomicBool = AtomicBool::new(false);
+        if !REPORTED.swap(true, Ordering::Relaxed) {
+            LOG.notice("Work that shared its completion signal with other work has no times.");
+        }
+        self.log_untimed();
     }
 }
 
@@ -147,60 +173,127 @@ impl Awaited {
     }
 }
 
-/// A signal for the packet that does `work`.
-pub fn lend_signal(queue: u32, timer: Timer, work: Work) -> Option<hsa_signal_t> {
-    let mut lent = lock(&LENT);
-    let signal = lent.free.pop().unwrap_or_else(|| {
-        // Nothing waits on it, so it needs none of the driver's scarce events.
-        let no_interrupt = HSA_AMD_SIGNAL_AMD_GPU_ONLY.into();
-        // SAFETY: ROCr is loaded, since it is handing us a packet; the result is a signal.
-        unsafe {
-            info(|signal| {
-                original!(ext.hsa_amd_signal_create_fn(
-                    1,
-                    0,
-                    std::ptr::null(),
-                    no_interrupt,
-                    signal.cast()
-                ))
-            })
-        }
-    });
-    if signal.handle == 0 {
-        work.log_untimed();
-        return None;
+impl Lender {
+    /// That of a destroyed queue if there is one, so that its signals are used again.
+    pub fn take() -> &'static Self {
+        let mut lenders = lock(&LENDERS);
+        let idle = lenders.iter().find(|lender| !lender.has_queue.load(Ordering::Relaxed)).copied();
+        let lender = idle.unwrap_or_else(|| {
+            lenders.push(Box::leak(Box::default()));
+            lenders[lenders.len() - 1]
+        });
+        lender.has_queue.store(true, Ordering::Relaxed);
+        lender
     }
-    lent.awaited.entry(queue).or_default().push_back(Awaited::new(signal, timer, work));
-    drop(lent);
-    start_timer();
-    Some(signal)
+
+    pub fn give_back(&self) {
+        self.has_queue.store(false, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, Lent> {
+        lock(&self.lent)
+    }
+
+    /// Returns whether work from before the exit is still awaited.
+    fn harvest(&self, look_past_unfinished: bool) -> bool {
+        let mut lent = self.lock();
+        let awaited = &mut lent.awaited;
+        let count = awaited.iter().take_while(|first| first.is_complete()).count();
+        let mut complete = Vec::from_iter(awaited.drain(..count));
+        if look_past_unfinished && awaited.iter().any(Awaited::is_complete) {
+            let (done, rest): (VecDeque<_>, _) = awaited.drain(..).partition(Awaited::is_complete);
+            complete.extend(done);
+            *awaited = rest;
+        }
+        let is_waiting = awaited.front().is_some_and(|first| !first.is_late);
+        drop(lent);
+        if !complete.is_empty() {
+            tick();
+            let free: Vec<_> = complete.iter().map(|awaited| awaited.signal).collect();
+            complete.into_iter().for_each(Awaited::log_times);
+            // SAFETY: the signals are ours, and their packets have completed.
+            free.iter().for_each(|&signal| unsafe { signals::rearm(signal) });
+            self.lock().free.extend(free);
+        }
+        is_waiting
+    }
+}
+
+impl Lent {
+    /// A signal for the packet that does `work`.
+    #[inline]
+    pub fn lend(&mut self, timer: Timer, work: Work) -> Option<hsa_signal_t> {
+        let signal = self.free.pop().unwrap_or_else(new_signal);
+        if signal.handle == 0 {
+            work.log_untimed();
+            return None;
+        }
+        self.awaited.push_back(Awaited::new(signal, timer, work));
+        Some(signal)
+    }
+}
+
+#[cold]
+fn new_signal() -> hsa_signal_t {
+    // Nothing waits on it, so it needs none of the driver's scarce events.
+    let no_interrupt = HSA_AMD_SIGNAL_AMD_GPU_ONLY.into();
+    // SAFETY: ROCr is loaded, since it has a queue; the result is a signal.
+    unsafe {
+        info(|signal| {
+            original!(ext.hsa_amd_signal_create_fn(
+                1,
+                0,
+                std::ptr::null(),
+                no_interrupt,
+                signal.cast()
+            ))
+        })
+    }
+}
+
+impl Shard {
+    #[inline]
+    fn of(signal: hsa_signal_t) -> &'static Self {
+        &SHARDS[signal.handle as usize % SHARDS.len()]
+    }
+
+    #[inline]
+    fn is_in_use(&self) -> bool {
+        self.is_in_use.load(Ordering::Acquire)
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut Borrowed) -> R) -> R {
+        let mut borrowed = lock(&self.borrowed);
+        let result = change(&mut borrowed);
+        let is_in_use = !borrowed.by_signal.is_empty() || !borrowed.returned.is_empty();
+        self.is_in_use.store(is_in_use, Ordering::Release);
+        result
+    }
 }
 
 /// # Safety
 /// `signal` is live, and drops from 1 to 0 when `work` completes.
 pub unsafe fn borrow_signal(signal: hsa_signal_t, timer: Timer, work: Work) {
-    let mut borrowed = lock(&BORROWED);
-    BORROWS_ANY.store(true, Ordering::Release);
-    // The owner has reset the signal by writing to its memory, and the earlier times are gone.
-    if let Some(earlier) = borrowed.insert(signal.handle, Awaited::new(signal, timer, work)) {
-        earlier.work.log_untimed();
-    }
-    drop(borrowed);
-    start_timer();
+    Shard::of(signal).change(|borrowed| {
+        let earlier = borrowed.by_signal.insert(signal.handle, Awaited::new(signal, timer, work));
+        // The owner has reset the signal by writing to its memory, and the earlier times are gone.
+        earlier.into_iter().for_each(|earlier| earlier.work.log_untimed());
+    });
 }
 
+/// For when the signal's owner is about to change it.
 #[inline]
-pub fn borrows_any() -> bool {
-    BORROWS_ANY.load(Ordering::Acquire)
-}
-
 pub fn return_signal(signal: hsa_signal_t) {
-    let mut borrowed = lock(&BORROWED);
-    match borrowed.remove(&signal.handle) {
+    let shard = Shard::of(signal);
+    if !shard.is_in_use() {
+        return;
+    }
+    let give_back = |borrowed: &mut Borrowed| match borrowed.by_signal.remove(&signal.handle) {
         Some(awaited @ Awaited { work: Work::OfLaunch { .. }, is_late: false, .. })
             if awaited.is_complete() =>
         {
-            lock(&RETURNED).push((awaited.times(), awaited.work));
+            borrowed.returned.push((awaited.times(), awaited.work));
         }
         Some(awaited) if awaited.is_complete() => {
             tick();
@@ -208,13 +301,18 @@ pub fn return_signal(signal: hsa_signal_t) {
         }
         Some(awaited) => awaited.work.log_untimed(),
         None => {}
-    }
-    BORROWS_ANY.store(!borrowed.is_empty(), Ordering::Release);
+    };
+    LOG.guard(|| shard.change(give_back));
 }
 
 /// Logs the work that has completed in the order of its queue.
 pub fn harvest() {
     harvest_if_active(false);
+}
+
+/// Also logs what has overtaken earlier work of its queue.
+pub fn harvest_all() {
+    harvest_if_active(true);
 }
 
 /// Returns whether work from before the exit is still awaited.
@@ -223,39 +321,24 @@ fn harvest_if_active(look_past_unfinished: bool) -> bool {
     if !*active {
         return false;
     }
-    let mut complete = Vec::new();
     let mut is_waiting = false;
-    for awaited in lock(&LENT).awaited.values_mut() {
-        complete.extend(std::iter::from_fn(|| awaited.pop_front_if(|first| first.is_complete())));
-        if look_past_unfinished && awaited.iter().any(Awaited::is_complete) {
-            let (done, rest): (VecDeque<_>, _) = awaited.drain(..).partition(Awaited::is_complete);
-            complete.extend(done);
-            *awaited = rest;
-        }
-        is_waiting |= awaited.front().is_some_and(|first| !first.is_late);
+    for lender in lock(&LENDERS).iter() {
+        is_waiting |= lender.harvest(look_past_unfinished);
     }
-    if !complete.is_empty() {
+    let mut read = Vec::new();
+    for shard in SHARDS.iter().filter(|shard| shard.is_in_use()) {
+        shard.change(|Borrowed { by_signal, returned }| {
+            let complete = by_signal.extract_if(.., |_, awaited| awaited.is_complete());
+            read.extend(complete.map(|(_, awaited)| (awaited.times(), awaited.work)));
+            read.append(returned);
+            is_waiting |= by_signal.values().any(|awaited| !awaited.is_late);
+        });
+    }
+    if !read.is_empty() {
         tick();
-        let free: Vec<_> = complete.iter().map(|awaited| awaited.signal).collect();
-        complete.into_iter().for_each(Awaited::log_times);
-        // SAFETY: the signals are ours, and their packets have completed.
-        free.iter().for_each(|&signal| unsafe { signals::rearm(signal) });
-        lock(&LENT).free.extend(free);
+        read.into_iter().for_each(|([start, end], work)| work.log(start, end));
     }
-
-    let mut borrowed = lock(&BORROWED);
-    let complete = borrowed.extract_if(.., |_, awaited| awaited.is_complete());
-    let read = complete.map(|(_, awaited)| (awaited.times(), awaited.work));
-    for (index, ([start, end], work)) in
-        read.chain(std::mem::take(&mut *lock(&RETURNED))).enumerate()
-    {
-        if index == 0 {
-            tick();
-        }
-        work.log(start, end);
-    }
-    BORROWS_ANY.store(!borrowed.is_empty(), Ordering::Release);
-    is_waiting || borrowed.values().any(|awaited| !awaited.is_late)
+    is_waiting
 }
 
 /// # Safety
@@ -272,25 +355,6 @@ pub unsafe fn start() {
     *lock(&ACTIVE) = true;
 }
 
-#[inline]
-fn start_timer() {
-    if TIMER_RUNS.load(Ordering::Relaxed) || TIMER_RUNS.swap(true, Ordering::Relaxed) {
-        return;
-    }
-    let run = || {
-        // The flag is read under the lock, so that no harvest begins once ROCr may be gone.
-        while LOG
-            .guard(|| lock(&TIMER_ALLOWED).then(|| harvest_if_active(true)))
-            .flatten()
-            .is_some()
-        {
-            std::thread::sleep(HARVEST_INTERVAL);
-        }
-    };
-    // Without the thread, times are still harvested at each wait and at exit.
-    let _ = without_signals(|| std::thread::Builder::new().name("dagprof".into()).spawn(run));
-}
-
 /// Waits a short while for what is still on the GPU, and logs the rest as unfinished.
 fn drain(with_late_work: bool) {
     let deadline = Instant::now() + EXIT_PATIENCE;
@@ -300,10 +364,16 @@ fn drain(with_late_work: bool) {
     // Their signals are never used again: the GPU may yet write to them.
     let is_given_up = |awaited: &Awaited| with_late_work || !awaited.is_late;
     let mut unfinished = Vec::new();
-    for awaited in lock(&LENT).awaited.values_mut() {
+    for lender in lock(&LENDERS).iter() {
+        let awaited = &mut lender.lock().awaited;
         unfinished.extend(std::iter::from_fn(|| awaited.pop_front_if(|first| is_given_up(first))));
     }
-    unfinished.extend(lock(&BORROWED).extract_if(.., |_, it| is_given_up(it)).map(|it| it.1));
+    for shard in &SHARDS {
+        shard.change(|borrowed| {
+            let given_up = borrowed.by_signal.extract_if(.., |_, awaited| is_given_up(awaited));
+            unfinished.extend(given_up.map(|(_, awaited)| awaited));
+        });
+    }
     // A signal may have been returned since the last harvest.
     harvest_if_active(true);
     tick();
@@ -314,18 +384,10 @@ fn drain(with_late_work: bool) {
 pub fn stop() {
     drain(true);
     *lock(&ACTIVE) = false;
-    lock(&LENT).free.clear();
+    lock(&LENDERS).iter().for_each(|lender| lender.lock().free.clear());
 }
 
-/// The handler runs before ROCr's own destructors. Calls after it harvest when they wait.
-pub fn stop_at_exit() {
-    extern "C" fn at_exit() {
-        LOG.guard(|| {
-            *lock(&TIMER_ALLOWED) = false;
-            IS_EXITING.store(true, Ordering::Relaxed);
-            drain(false);
-        });
-    }
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::atexit(at_exit) };
+pub fn drain_at_exit() {
+    IS_EXITING.store(true, Ordering::Relaxed);
+    drain(false);
 }

@@ -6,7 +6,10 @@ use super::{agents, info, signals};
 use crate::LOG;
 use crate::api::current_context;
 use bindings::hsa::*;
+use bindings::hsa_later::*;
 use code_object::{Blit, Region, Source};
+use collector::c_slice;
+use smallvec::SmallVec;
 use std::ffi::c_void;
 
 /// # Safety
@@ -21,6 +24,8 @@ pub unsafe fn install(ext: *mut AmdExtTable) {
             hsa_amd_memory_async_copy_on_engine_fn => copy_on_engine,
             hsa_amd_memory_async_copy_rect_fn => copy_box,
         );
+        let later = ext.cast::<LaterAmdExtTable>();
+        replace!(later, later_ext: hsa_amd_memory_async_batch_copy_fn => copy_batch);
     }
 }
 
@@ -29,13 +34,16 @@ unsafe extern "C" fn keep_timing(_: bool) -> hsa_status_t {
     unsafe { original!(ext.hsa_amd_profiling_async_copy_enable_fn(true)) }
 }
 
-/// Runs `submit`, and logs the copy that `describe` gives if ROCr took it.
+/// A copy, with the agents that own its destination and its source.
+type Described = (Blit, hsa_agent_t, hsa_agent_t);
+
+/// Runs `submit`, and logs the copies that `describe` gives if ROCr took them.
 ///
 /// # Safety
-/// `signal` is the copy's.
-unsafe fn trace(
+/// `signal` is that of the copies.
+unsafe fn trace<Copies: IntoIterator<Item = Described>>(
     signal: hsa_signal_t,
-    describe: impl FnOnce() -> (Blit, hsa_agent_t, hsa_agent_t),
+    describe: impl FnOnce() -> Copies,
     submit: impl FnOnce() -> hsa_status_t,
 ) -> hsa_status_t {
     // SAFETY: the caller's promise.
@@ -44,16 +52,18 @@ unsafe fn trace(
     LOG.guard(|| {
         let context = Some(current_context())
             .filter(|context| status == HSA_STATUS_SUCCESS && is_wanted(context))?;
-        let (copy, to, from) = Some(describe()).filter(|(copy, ..)| !copy.size.contains(&0))?;
-        let position = context.launch.as_ref().map_or(0, |launch| launch.take_positions(1));
-        let work = Submission::of_copy(&copy, agents::number(to), agents::number(from))
-            .log(context, position);
-        if is_unshared {
-            // SAFETY: the caller has not been told of the copy yet, so its signal lives.
-            unsafe { completion::borrow_signal(signal, Timer::Copy, work) };
-        } else {
-            // Copies that share a signal overwrite each other's times.
-            work.log_untimed();
+        let copies = describe().into_iter().filter(|(copy, ..)| !copy.size.contains(&0));
+        let copies = SmallVec::<[_; 1]>::from_iter(copies);
+        for (copy, to, from) in &copies {
+            let position = context.launch.as_ref().map_or(0, |launch| launch.take_positions(1));
+            let work = Submission::of_copy(copy, agents::number(*to), agents::number(*from))
+                .log(context.clone(), position);
+            if is_unshared && copies.len() == 1 {
+                // SAFETY: the caller has not been told of the copy yet, so its signal lives.
+                unsafe { completion::borrow_signal(signal, Timer::Copy, work) };
+            } else {
+                work.log_sharing_a_signal();
+            }
         }
         Some(())
     });
@@ -90,7 +100,7 @@ fn linear(
     from: u64,
     from_agent: hsa_agent_t,
     bytes: usize,
-) -> (Blit, hsa_agent_t, hsa_agent_t) {
+) -> Described {
     (Blit::copy(to, from, bytes as u64), owner(to, to_agent), owner(from, from_agent))
 }
 
@@ -108,7 +118,7 @@ unsafe extern "C" fn copy(
     unsafe {
         trace(
             signal,
-            || linear(to as u64, to_agent, from as u64, from_agent, bytes),
+            || [linear(to as u64, to_agent, from as u64, from_agent, bytes)],
             || {
                 original!(ext.hsa_amd_memory_async_copy_fn(
                     to, to_agent, from, from_agent, bytes, wait_count, waits, signal
@@ -134,7 +144,7 @@ unsafe extern "C" fn copy_on_engine(
     unsafe {
         trace(
             signal,
-            || linear(to as u64, to_agent, from as u64, from_agent, bytes),
+            || [linear(to as u64, to_agent, from as u64, from_agent, bytes)],
             || {
                 original!(ext.hsa_amd_memory_async_copy_on_engine_fn(
                     to, to_agent, from, from_agent, bytes, wait_count, waits, signal, engine, force
@@ -170,7 +180,7 @@ unsafe extern "C" fn copy_box(
         let describe = || {
             let (to, from) = (region(*to, *to_corner), region(*from, *from_corner));
             let copy = Blit { destination: to, source: Source::Memory(from), size: lengths(*size) };
-            (copy, owner(to.start, agent), owner(from.start, agent))
+            [(copy, owner(to.start, agent), owner(from.start, agent))]
         };
         trace(signal, describe, || {
             original!(ext.hsa_amd_memory_async_copy_rect_fn(
@@ -187,4 +197,68 @@ unsafe extern "C" fn copy_box(
             ))
         })
     }
+}
+
+unsafe extern "C" fn copy_batch(
+    first: *const hsa_amd_memory_copy_op_t,
+    count: u32,
+    wait_count: u32,
+    waits: *const hsa_signal_t,
+) -> hsa_status_t {
+    // SAFETY: the arguments are passed on. Operations are read only in the version whose size we
+    // know, and their lists only after ROCr has accepted them. All share the first one's signal.
+    unsafe {
+        let is_known =
+            count > 0 && !first.is_null() && (*first).version == HSA_AMD_MEMORY_COPY_OP_VERSION;
+        let operations = if is_known { c_slice(first, count as usize) } else { &[] };
+        let signal =
+            operations.first().map_or(hsa_signal_t { handle: 0 }, |one| one.completion_signal);
+        let describe = || {
+            let copies = operations.iter().map(|operation| copies_of(operation));
+            let copies: Option<Vec<_>> = copies.collect::<Option<_>>().filter(|_| is_known);
+            if copies.is_none() {
+                LOG.notice(
+                    "A batch of copies has a form that dagprof does not know. It was not traced.",
+                );
+            }
+            copies.into_iter().flatten().flatten()
+        };
+        trace(signal, describe, || {
+            original!(later_ext.hsa_amd_memory_async_batch_copy_fn(first, count, wait_count, waits))
+        })
+    }
+}
+
+/// # Safety
+/// ROCr has accepted the operation.
+unsafe fn copies_of(operation: &hsa_amd_memory_copy_op_t) -> Option<Vec<Described>> {
+    let (kind, entries) = (operation.type_, usize::from(operation.num_entries));
+    // The engine reads an indirect side's address only when it runs. 0 stands for an unknown one.
+    let (knows_source, knows_destination) = match kind {
+        HSA_AMD_MEMORY_COPY_OP_LINEAR
+        | HSA_AMD_MEMORY_COPY_OP_LINEAR_BROADCAST
+        | HSA_AMD_MEMORY_COPY_OP_LINEAR_SWAP => (true, true),
+        HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_SRC => (false, true),
+        HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_DST => (true, false),
+        HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_SRCDST => (false, false),
+        _ => return None,
+    };
+    let has_lists = entries > 0;
+    let has_source_lists = has_lists && kind != HSA_AMD_MEMORY_COPY_OP_LINEAR_BROADCAST;
+    let mut copies = Vec::new();
+    for index in 0..entries.max(1) {
+        // SAFETY: the caller's promise, by which each list has that many entries of 64 bits.
+        let entry = |field: u64, is_list| unsafe {
+            if is_list { *(field as *const u64).add(index) } else { field }
+        };
+        let to = if knows_destination { entry(operation.dst, has_lists) } else { 0 };
+        let from = if knows_source { entry(operation.src, has_source_lists) } else { 0 };
+        let to_agent = hsa_agent_t { handle: entry(operation.dst_agent, has_lists) };
+        let bytes = entry(operation.size, has_source_lists) as usize;
+        copies.push(linear(to, to_agent, from, operation.src_agent, bytes));
+        if kind == HSA_AMD_MEMORY_COPY_OP_LINEAR_SWAP {
+            copies.push(linear(from, operation.src_agent, to, to_agent, bytes));
+        }
+    }
+    Some(copies)
 }

@@ -3,7 +3,7 @@
 use super::{agents, info};
 use crate::LOG;
 use bindings::hsa::*;
-use code_object::{Argument, Operation};
+use code_object::{Argument, Descriptor, Operation, Registers};
 use collector::{c_slice, lock};
 use rustc_hash::FxHashMap;
 use std::ffi::{CString, c_char, c_void};
@@ -24,8 +24,30 @@ static LOADED: LazyLock<RwLock<FxHashMap<u64, Arc<Kernel>>>> = LazyLock::new(RwL
 /// By the text of the kernel's name.
 static LAYOUTS: LazyLock<Mutex<FxHashMap<u32, Arc<[Argument]>>>> = LazyLock::new(Mutex::default);
 
-pub fn at(descriptor: u64) -> Option<Arc<Kernel>> {
-    LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&descriptor).cloned()
+/// Counts the times that code was unloaded, after which an address may be another kernel's.
+static UNLOADS: AtomicU32 = AtomicU32::new(0);
+
+/// The kernels that one queue has seen, so that a dispatch takes no lock that other queues want.
+#[derive(Default)]
+pub struct Cache {
+    unloads: u32,
+    by_descriptor: FxHashMap<u64, Arc<Kernel>>,
+}
+
+impl Cache {
+    pub fn at(&mut self, descriptor: u64) -> Option<Arc<Kernel>> {
+        let unloads = UNLOADS.load(Ordering::Acquire);
+        if std::mem::replace(&mut self.unloads, unloads) != unloads {
+            self.by_descriptor.clear();
+        }
+        if let Some(kernel) = self.by_descriptor.get(&descriptor) {
+            return Some(kernel.clone());
+        }
+        let kernel =
+            LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&descriptor)?.clone();
+        self.by_descriptor.insert(descriptor, kernel.clone());
+        Some(kernel)
+    }
 }
 
 /// The arguments that all kernels of this name start with.
@@ -69,6 +91,7 @@ unsafe extern "C" fn destroy(executable: hsa_executable_t) -> hsa_status_t {
     LOG.guard(|| {
         let mut loaded = LOADED.write().unwrap_or_else(PoisonError::into_inner);
         loaded.retain(|_, kernel| kernel.executable != executable.handle);
+        UNLOADS.fetch_add(1, Ordering::Release);
     });
     // SAFETY: the argument is passed on.
     unsafe { original!(core.hsa_executable_destroy_fn(executable)) }
@@ -179,14 +202,16 @@ unsafe fn register(
             ))
         })
     };
-    // SAFETY: the loader gives null, or its own copy of the descriptor, which is 64 bytes long.
-    let entry_offset = unsafe {
+    // SAFETY: the loader gives null, or its own copy of the descriptor.
+    let descriptor = unsafe {
         let query = loader.hsa_ven_amd_loader_query_host_address;
-        let descriptor: *const [i64; 3] = info(|copy| {
+        let bytes: *const [u8; Descriptor::SIZE] = info(|copy| {
             query.map_or(HSA_STATUS_ERROR, |query| query(address as *const _, copy.cast()))
         });
-        descriptor.as_ref().map_or(0, |&[_, _, entry_offset]| entry_offset)
+        bytes.as_ref().map(|bytes| Descriptor::new(*bytes))
     };
+    let registers = descriptor.map(|descriptor| descriptor.registers(&agents::name(agent)));
+    let Registers { sgprs, vgprs, accumulation_vgprs } = registers.unwrap_or_default();
     let (id, name) = (IDS.fetch_add(1, Ordering::Relaxed), LOG.text(metadata.name.as_bytes()));
     let record = record::Kernel {
         time: now(),
@@ -195,14 +220,14 @@ unsafe fn register(
         agent: object.agent,
         code_object: object.id,
         address,
-        entry_offset,
+        entry_offset: descriptor.map_or(0, |descriptor| descriptor.entry_offset()),
         kernarg_size: metadata.kernarg_size,
         kernarg_alignment: metadata.kernarg_alignment,
         group_segment_size: metadata.group_segment_size,
         private_segment_size: metadata.private_segment_size,
-        sgprs: metadata.sgprs,
-        vgprs: metadata.vgprs,
-        accumulation_vgprs: metadata.accumulation_vgprs,
+        sgprs,
+        vgprs,
+        accumulation_vgprs,
     };
     LOG.write(&record, &[]);
 

@@ -18,21 +18,29 @@ macro_rules! replace {
 
 mod agents;
 mod allocations;
+mod batch;
 mod completion;
 mod copies;
 mod kernels;
 mod outline;
+mod packets;
+mod producers;
+mod queue;
 mod queues;
+mod ring;
 mod signals;
 mod submission;
+mod timer;
 
 pub use completion::harvest;
 pub use kernels::{argument_layout, arguments_of};
 pub use outline::Outline;
+pub use queues::has_followed_any as has_followed_any_queue;
 pub use submission::{RawPacket, Submission};
 
 use crate::LOG;
 use bindings::hsa::*;
+use bindings::hsa_later::LaterAmdExtTable;
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
@@ -40,10 +48,12 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 struct Tables {
     core: CoreApiTable,
     ext: AmdExtTable,
+    later_ext: LaterAmdExtTable,
 }
 
 static TABLES: AtomicPtr<Tables> = AtomicPtr::new(std::ptr::null_mut());
 static ATTACHED: AtomicBool = AtomicBool::new(false);
+static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);
 
 /// # Safety
 /// ROCr has called `OnLoad`.
@@ -69,21 +79,19 @@ unsafe extern "C" fn OnLoad(
 ) -> bool {
     let attach = || {
         // SAFETY: ROCr passes its table.
-        unsafe { attach(api) }.inspect_err(|reason| {
-            let sentence = format!("Dispatches are not traced: {reason}.");
-            if LOG.notice(&sentence) {
-                collector::warn(&sentence);
-            }
-        })
+        unsafe { attach(api) }
+            .inspect_err(|reason| LOG.warn(&format!("Dispatches are not traced: {reason}.")))
     };
     matches!(LOG.guard(attach), Some(Ok(())))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn OnUnload() {
+    if !IS_FORKED_CHILD.load(Ordering::Relaxed) {
+        queues::forget_all();
+    }
     LOG.guard(|| {
         completion::stop();
-        queues::forget_all();
         kernels::forget_all();
     });
     ATTACHED.store(false, Ordering::Release);
@@ -99,11 +107,14 @@ unsafe fn attach(api: *mut HsaApiTable) -> Result<(), String> {
         let (core, ext) = ((*api).core_, (*api).amd_ext_);
         check_version("core", (*core).version, HSA_CORE_API_TABLE_MAJOR_VERSION)?;
         check_version("AMD extension", (*ext).version, HSA_AMD_EXT_API_TABLE_MAJOR_VERSION)?;
-        let originals =
-            Tables { core: copy_of(core, (*core).version), ext: copy_of(ext, (*ext).version) };
+        let originals = Tables {
+            core: copy_of(core, (*core).version),
+            ext: copy_of(ext, (*ext).version),
+            later_ext: copy_of(ext.cast(), (*ext).version),
+        };
         // Entries are only ever appended, and these are the last that we call.
         if originals.core.hsa_executable_iterate_agent_symbols_fn.is_none()
-            || originals.ext.hsa_amd_queue_intercept_register_fn.is_none()
+            || originals.ext.hsa_amd_signal_create_fn.is_none()
         {
             return Err("this ROCr is too old".into());
         }
@@ -111,18 +122,30 @@ unsafe fn attach(api: *mut HsaApiTable) -> Result<(), String> {
             return Err("a second copy of ROCr was started, and only the first is followed".into());
         }
         if TABLES.swap(Box::into_raw(Box::new(originals)), Ordering::AcqRel).is_null() {
-            crate::turn_off_in_forked_children();
-            completion::stop_at_exit();
+            turn_off_in_forked_children();
+            timer::start();
         }
         agents::discover();
         completion::start();
         kernels::install(core);
-        queues::install(core);
+        queues::install(core, ext);
+        producers::install(core);
         signals::install(core);
         copies::install(ext);
         allocations::install(core, ext);
     }
     Ok(())
+}
+
+/// A forked child cannot use its parent's GPU state, and our locks may be held in it.
+fn turn_off_in_forked_children() {
+    extern "C" fn turn_off() {
+        LOG.turn_off();
+        IS_FORKED_CHILD.store(true, Ordering::Relaxed);
+        queues::forget_parents();
+    }
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::pthread_atfork(None, None, Some(turn_off)) };
 }
 
 fn check_version(table: &str, found: ApiTableVersion, known: u32) -> Result<(), String> {

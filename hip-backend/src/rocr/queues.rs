@@ -1,119 +1,165 @@
-//! Intercept queues: every packet passes `on_packets` on its way to the hardware.
+//! The queues that exist, from their creation to their destruction.
 
-use super::completion::{self, Timer, Work};
-use super::submission::{Submission, is_wanted, raw};
-use super::{Outline, agents, signals};
+use super::queue::Queue;
+use super::{agents, signals};
 use crate::LOG;
-use crate::api::{Context, current_context};
 use bindings::hsa::*;
+use bindings::hsa_later::*;
 use collector::lock;
-use std::collections::VecDeque;
 use std::ffi::c_void;
-use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
-pub type Packet = hsa_kernel_dispatch_packet_t;
-type Outgoing = smallvec::SmallVec<[Packet; 2]>;
-type OnError = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
-
-const BARRIER_BIT: u16 = 1 << 8;
-/// A header's acquire and release scopes, both set to the whole system.
-const SYSTEM_FENCES: u16 = 2 << 9 | 2 << 11;
-
-pub struct Queue {
-    pub id: u32,
-    pub agent: hsa_agent_t,
-    /// Null once it is destroyed.
-    pub handle: AtomicPtr<hsa_queue_t>,
-    agent_number: u16,
-    /// Streams share a queue, and whoever rings its doorbell hands on everyone's packets. So a
-    /// packet's origin is noted when its slot is reserved.
-    tickets: Mutex<VecDeque<Ticket>>,
+struct Live {
+    queue: &'static Queue,
+    entry: &'static Entry,
+    /// Everyone who asks for a GPU's cooperative queue gets the same one.
+    users: u32,
 }
 
-struct Ticket {
-    slots: Range<u64>,
-    first_position: u32,
-    context: Context,
+static LIVE: Mutex<Vec<Live>> = Mutex::new(Vec::new());
+static FOLLOWED_ANY: AtomicBool = AtomicBool::new(false);
+
+/// Entries and queues are never freed, so that they can be found without a lock. Entries are
+/// changed under the lock of `LIVE`, and used again.
+struct Entry {
+    /// 0 while the entry is free.
+    doorbell: AtomicU64,
+    queue: AtomicPtr<Queue>,
+    next: Option<&'static Entry>,
 }
 
-/// A queue's few bytes are never freed, since ROCr holds a pointer to them.
-static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
-/// By a hash of the handle, so that a packet takes no lock to find its queue.
-static RECENT: [AtomicPtr<Queue>; 61] = [const { AtomicPtr::new(null_mut()) }; _];
+static BY_DOORBELL: [AtomicPtr<Entry>; 251] = [const { AtomicPtr::new(null_mut()) }; _];
+
+fn bucket(doorbell: hsa_signal_t) -> &'static AtomicPtr<Entry> {
+    &BY_DOORBELL[doorbell.handle as usize % BY_DOORBELL.len()]
+}
 
 #[inline]
-fn find(handle: *const hsa_queue_t) -> Option<&'static Queue> {
-    let recent = &RECENT[handle as usize % RECENT.len()];
-    let is_it = |queue: &&Queue| queue.handle.load(Ordering::Relaxed).cast_const() == handle;
-    // SAFETY: it holds null or a queue, which is never freed.
-    unsafe { recent.load(Ordering::Acquire).as_ref() }.filter(is_it).or_else(|| {
-        let queue = lock(&QUEUES).iter().copied().find(is_it)?;
-        recent.store(std::ptr::from_ref(queue).cast_mut(), Ordering::Release);
-        Some(queue)
-    })
+fn entries(bucket: &AtomicPtr<Entry>) -> impl Iterator<Item = &'static Entry> {
+    // SAFETY: a bucket holds null or an entry, which is never freed.
+    std::iter::successors(unsafe { bucket.load(Ordering::Acquire).as_ref() }, |entry| entry.next)
 }
 
-fn forget(is_gone: impl Fn(&Queue) -> bool) {
-    for queue in lock(&QUEUES).extract_if(.., |queue| is_gone(queue)) {
-        queue.handle.store(null_mut(), Ordering::Relaxed);
-        *lock(&queue.tickets) = VecDeque::new();
+#[inline]
+pub fn with_doorbell(doorbell: hsa_signal_t) -> Option<&'static Queue> {
+    let is_own = |entry: &&Entry| entry.doorbell.load(Ordering::Acquire) == doorbell.handle;
+    let entry = entries(bucket(doorbell)).find(is_own).filter(|_| doorbell.handle != 0)?;
+    // SAFETY: an entry with a doorbell holds a queue, which is never freed.
+    Some(unsafe { &*entry.queue.load(Ordering::Relaxed) })
+}
+
+/// # Safety
+/// `handle` is a live queue.
+#[inline]
+pub unsafe fn with_handle(handle: *const hsa_queue_t) -> Option<&'static Queue> {
+    // SAFETY: the caller's promise.
+    with_doorbell(unsafe { (*handle).doorbell_signal })
+}
+
+pub fn has_followed_any() -> bool {
+    FOLLOWED_ANY.load(Ordering::Relaxed)
+}
+
+fn enter(doorbell: hsa_signal_t, queue: &'static Queue) -> &'static Entry {
+    let bucket = bucket(doorbell);
+    let free = entries(bucket).find(|entry| entry.doorbell.load(Ordering::Relaxed) == 0);
+    let entry = free.unwrap_or_else(|| {
+        let new =
+            Entry { doorbell: 0.into(), queue: AtomicPtr::default(), next: entries(bucket).next() };
+        let new = Box::leak(Box::new(new));
+        bucket.store(new, Ordering::Release);
+        new
+    });
+    entry.queue.store(std::ptr::from_ref(queue).cast_mut(), Ordering::Relaxed);
+    entry.doorbell.store(doorbell.handle, Ordering::Release);
+    entry
+}
+
+/// # Safety
+/// ROCr has just made `handle`, a compute queue of this agent.
+unsafe fn follow(agent: hsa_agent_t, handle: *mut hsa_queue_t, packets_may_move: bool) {
+    LOG.guard(|| {
+        let mut live = lock(&LIVE);
+        if let Some(known) = live.iter_mut().find(|known| known.is(handle)) {
+            known.users += 1;
+        } else if agents::is_gpu(agent) {
+            // SAFETY: the caller's promise. `destroy` and `forget_all` make us forget it in time.
+            let (queue, doorbell) = unsafe {
+                (
+                    Box::leak(Box::new(Queue::new(agent, handle, packets_may_move))),
+                    (*handle).doorbell_signal,
+                )
+            };
+            // SAFETY: a queue's doorbell lives as long as the queue.
+            if !unsafe { signals::is_hardware_doorbell(doorbell) } {
+                LOG.remark(
+                    "Another tool intercepts the GPU's queues. While it times dispatches too, it \
+                     may put a barrier's times in place of a kernel's.",
+                );
+            }
+            live.push(Live { entry: enter(doorbell, queue), queue, users: 1 });
+            FOLLOWED_ANY.store(true, Ordering::Relaxed);
+        }
+    });
+}
+
+impl Live {
+    fn is(&self, handle: *mut hsa_queue_t) -> bool {
+        self.queue.handle.load(Ordering::Relaxed) == handle
+    }
+
+    fn forget(self) {
+        self.queue.forget();
+        self.entry.doorbell.store(0, Ordering::Release);
     }
 }
 
 pub fn forget_all() {
-    forget(|_| true);
+    lock(&LIVE).drain(..).for_each(Live::forget);
 }
 
-/// A packet that only waits for those before it, and then sets the signal.
-pub fn barrier(fences: u16, completion_signal: hsa_signal_t) -> Packet {
-    let header = HSA_PACKET_TYPE_BARRIER_AND as u16 | BARRIER_BIT | fences;
-    // SAFETY: a packet is plain numbers.
-    Packet { header, completion_signal, ..unsafe { std::mem::zeroed() } }
+/// For a forked child, which has none of its parent's queues, and must take no lock.
+pub fn forget_parents() {
+    BY_DOORBELL.iter().for_each(|bucket| bucket.store(null_mut(), Ordering::Relaxed));
+}
+
+pub fn check_for_bypasses() {
+    // SAFETY: a queue leaves the list, under its lock, before it is destroyed.
+    lock(&LIVE).iter().for_each(|live| unsafe { live.queue.check_for_bypass() });
 }
 
 /// # Safety
-/// `core` is ROCr's table, during `OnLoad`.
-pub unsafe fn install(core: *mut CoreApiTable) {
-    macro_rules! reserving {
-        ($($function:ident),*) => { replace!(core, core: $($function => {
-            unsafe extern "C" fn reserve(queue: *const hsa_queue_t, count: u64) -> u64 {
-                // SAFETY: the arguments are passed on.
-                reserve_slots(queue, count, || unsafe { original!(core.$function(queue, count)) })
-            }
-            reserve
-        }),*) };
-    }
+/// The tables are ROCr's, during `OnLoad`.
+pub unsafe fn install(core: *mut CoreApiTable, ext: *mut AmdExtTable) {
+    let later = ext.cast::<LaterAmdExtTable>();
     // SAFETY: the caller's promise.
     unsafe {
         replace!(core, core: hsa_queue_create_fn => create, hsa_queue_destroy_fn => destroy);
-        reserving!(
-            hsa_queue_add_write_index_relaxed_fn,
-            hsa_queue_add_write_index_scacquire_fn,
-            hsa_queue_add_write_index_screlease_fn,
-            hsa_queue_add_write_index_scacq_screl_fn
+        replace!(ext, ext:
+            hsa_amd_queue_intercept_create_fn => create_for_later_tool,
+            hsa_amd_queue_get_info_fn => get_info,
         );
+        replace!(later, later_ext: hsa_amd_queue_create_fn => create_described);
     }
 }
 
-unsafe extern "C" fn create(
-    agent: hsa_agent_t,
-    size: u32,
-    kind: hsa_queue_type32_t,
-    on_error: OnError,
-    data: *mut c_void,
-    private_size: u32,
-    group_size: u32,
-    handle: *mut *mut hsa_queue_t,
-) -> hsa_status_t {
-    static IDS: AtomicU32 = AtomicU32::new(1);
-    // SAFETY: the arguments are passed on, and `handle` is read only after success.
-    unsafe {
-        let intercepted = LOG.guard(|| {
-            let status = agents::is_gpu(agent).then(|| {
-                original!(ext.hsa_amd_queue_intercept_create_fn(
+macro_rules! creating {
+    ($name:ident, $table:ident.$function:ident) => {
+        unsafe extern "C" fn $name(
+            agent: hsa_agent_t,
+            size: u32,
+            kind: hsa_queue_type32_t,
+            on_error: OnQueueError,
+            data: *mut c_void,
+            private_size: u32,
+            group_size: u32,
+            handle: *mut *mut hsa_queue_t,
+        ) -> hsa_status_t {
+            // SAFETY: the arguments are passed on, and `handle` is read only after success.
+            unsafe {
+                let status = original!($table.$function(
                     agent,
                     size,
                     kind,
@@ -122,143 +168,88 @@ unsafe extern "C" fn create(
                     private_size,
                     group_size,
                     handle
-                ))
-            });
-            status.filter(|&status| status == HSA_STATUS_SUCCESS)?;
-            let (id, agent_number) = (IDS.fetch_add(1, Ordering::Relaxed), agents::number(agent));
-            let queue: &Queue = Box::leak(Box::new(Queue {
-                id,
-                agent,
-                agent_number,
-                handle: (*handle).into(),
-                tickets: Mutex::default(),
-            }));
-            original!(ext.hsa_amd_profiling_set_profiler_enabled_fn(*handle, 1));
-            let queue_address = std::ptr::from_ref(queue).cast_mut().cast();
-            original!(ext.hsa_amd_queue_intercept_register_fn(
-                *handle,
-                Some(on_packets),
-                queue_address
-            ));
-            lock(&QUEUES).push(queue);
-            Some(HSA_STATUS_SUCCESS)
-        });
-        intercepted.flatten().unwrap_or_else(|| {
-            let status = original!(core.hsa_queue_create_fn(
-                agent,
-                size,
-                kind,
-                on_error,
-                data,
-                private_size,
-                group_size,
-                handle
-            ));
-            if status == HSA_STATUS_SUCCESS {
-                let sentence = "ROCr would not intercept a queue. Its dispatches were not traced.";
-                LOG.guard(|| agents::is_gpu(agent) && LOG.notice(sentence));
+                ));
+                if status == HSA_STATUS_SUCCESS {
+                    follow(agent, *handle, true);
+                }
+                status
             }
-            status
-        })
+        }
+    };
+}
+
+creating!(create, core.hsa_queue_create_fn);
+creating!(create_for_later_tool, ext.hsa_amd_queue_intercept_create_fn);
+
+unsafe extern "C" fn create_described(
+    agent: hsa_agent_t,
+    first: *mut hsa_amd_queue_create_desc_t,
+    count: u32,
+) -> hsa_status_t {
+    const IN_DEVICE_MEMORY: u16 =
+        HSA_AMD_QUEUE_CREATE_DEVICE_MEM_RING_BUF | HSA_AMD_QUEUE_CREATE_DEVICE_MEM_QUEUE_DESCRIPTOR;
+    // SAFETY: the arguments are passed on. A description is read only if it, and each before it,
+    // has the version whose size we know.
+    unsafe {
+        let known = (0..count as usize).take_while(|&index| {
+            !first.is_null() && (*first.add(index)).version == HSA_AMD_QUEUE_CREATE_DESC_VERSION
+        });
+        let compute = (known.map(|index| first.add(index)))
+            .filter(|&one| (*one).engine_type == HSA_AMD_QUEUE_ENGINE_COMPUTE && !LOG.is_off());
+        let compute = Vec::from_iter(compute);
+        for &description in &compute {
+            // We read every packet back, which in device memory takes microseconds.
+            (*description).flags &= !IN_DEVICE_MEMORY;
+            (*description).queue = null_mut();
+        }
+        let status = original!(later_ext.hsa_amd_queue_create_fn(agent, first, count));
+        // After a failure, some of the queues may exist.
+        for &description in compute.iter().filter(|&&one| !(*one).queue.is_null()) {
+            follow(agent, (*description).queue, false);
+        }
+        if status == HSA_STATUS_SUCCESS && compute.len() < count as usize {
+            let sentence = "The program made a queue for a DMA engine, or of a kind that dagprof \
+                does not know. The work on it was not traced.";
+            LOG.guard(|| LOG.notice(sentence));
+        }
+        status
     }
 }
 
 unsafe extern "C" fn destroy(handle: *mut hsa_queue_t) -> hsa_status_t {
-    LOG.guard(|| forget(|queue| queue.handle.load(Ordering::Relaxed) == handle));
+    // Not guarded: even with tracing off, a later queue must not be taken for this one. The search
+    // takes no lock, which a forked child may find held.
+    let is_followed = BY_DOORBELL.iter().flat_map(entries).any(|entry| {
+        // SAFETY: an entry holds null or a queue, which is never freed.
+        let queue = unsafe { entry.queue.load(Ordering::Acquire).as_ref() };
+        !handle.is_null()
+            && queue.is_some_and(|queue| queue.handle.load(Ordering::Relaxed) == handle)
+    });
+    if is_followed {
+        let mut live = lock(&LIVE);
+        live.iter_mut().filter(|known| known.is(handle)).for_each(|known| known.users -= 1);
+        live.extract_if(.., |known| known.users == 0).for_each(Live::forget);
+    }
     // SAFETY: the argument is passed on.
     unsafe { original!(core.hsa_queue_destroy_fn(handle)) }
 }
 
-fn reserve_slots(handle: *const hsa_queue_t, count: u64, reserve: impl Fn() -> u64) -> u64 {
-    let mut first = None;
-    LOG.guard(|| {
-        let (queue, context) = (find(handle)?, current_context());
-        if let Some(outline) = context.launch.as_ref().and_then(|launch| launch.outline.as_ref()) {
-            outline.uses(queue);
-        }
-        let first_position =
-            context.launch.as_ref().map_or(0, |launch| launch.take_positions(count as u32));
-        // Reserved under the lock, so that tickets are in the order of their slots.
-        let mut tickets = lock(&queue.tickets);
-        let first = *first.insert(reserve());
-        tickets.push_back(Ticket { slots: first..first + count, first_position, context });
-        Some(())
-    });
-    first.unwrap_or_else(reserve)
-}
-
-impl Queue {
-    /// Who wrote the packet in `slot`, and its position in its launch.
-    fn redeem(&self, slot: u64) -> Option<(Context, u32)> {
-        let mut tickets = lock(&self.tickets);
-        while tickets.pop_front_if(|ticket| ticket.slots.end <= slot).is_some() {}
-        let ticket = tickets.front().filter(|ticket| ticket.slots.contains(&slot))?;
-        let position = ticket.first_position + (slot - ticket.slots.start) as u32;
-        let is_last = slot + 1 == ticket.slots.end;
-        Some((
-            if is_last { tickets.pop_front()?.context } else { ticket.context.clone() },
-            position,
-        ))
-    }
-
-    /// Gives the packet a signal that we can time it by, and perhaps adds one around it.
-    ///
-    /// # Safety
-    /// `outgoing` ends with the valid packet from `slot`, which has not been handed on.
-    #[inline]
-    unsafe fn trace(&self, outgoing: &mut Outgoing, slot: u64) -> Option<()> {
-        let (ticket, packet) = (self.redeem(slot), outgoing.last_mut()?);
-        if u32::from(packet.header & 0xff) != HSA_PACKET_TYPE_KERNEL_DISPATCH {
-            return None;
-        }
-        let unknown = || (Context { call: 0, stream: 0, launch: None, ..current_context() }, 0);
-        let (context, position) =
-            Some(ticket.unwrap_or_else(unknown)).filter(|(context, _)| is_wanted(context))?;
-        if let Some(launch) = context.launch.as_ref().filter(|launch| launch.outline.is_some()) {
-            outgoing.insert(outgoing.len() - 1, Outline::open(launch, self)?);
-            return None;
-        }
-        let (theirs, timer) = (packet.completion_signal, Timer::Dispatch(self.agent));
-        let repeated =
-            context.launch.as_ref().and_then(|it| it.repeated_shape(&raw(packet), self.id));
-        // SAFETY: the caller's promise; a packet's signal lives until it completes.
-        unsafe {
-            let work = match repeated {
-                Some(shape) => Work::OfLaunch { launch: context.launch?, shape, position },
-                None => Submission::of_dispatch(packet, self.agent_number, self.id)
-                    .log(context, position),
-            };
-            // The runtime may read its own signal's times, so that one stays where it can.
-            if theirs.handle != 0 && signals::value(theirs) == 1 {
-                completion::borrow_signal(theirs, timer, work);
-                return None;
-            }
-            packet.completion_signal = completion::lend_signal(self.id, timer, work)?;
-        }
-        outgoing.extend((theirs.handle != 0).then(|| barrier(SYSTEM_FENCES, theirs)));
-        Some(())
-    }
-}
-
-unsafe extern "C" fn on_packets(
-    packets: *const c_void,
-    count: u64,
-    first_slot: u64,
-    queue: *mut c_void,
-    write: hsa_amd_queue_intercept_packet_writer,
-) {
-    let Some(write) = write else { return };
-    // SAFETY: ROCr passes `count` packets, which all have one size, and the queue that was
-    // registered. `write` copies what it is given.
+unsafe extern "C" fn get_info(
+    handle: *mut hsa_queue_t,
+    attribute: hsa_queue_info_attribute_t,
+    value: *mut c_void,
+) -> hsa_status_t {
+    // SAFETY: the arguments are passed on, and success shows that the queue is live.
     unsafe {
-        let (queue, packets) =
-            (&*queue.cast::<Queue>(), collector::c_slice(packets.cast::<Packet>(), count as usize));
-        // In one write: ROCr holds back a batch that does not fit, but only one.
-        let mut outgoing = Outgoing::new();
-        for (&packet, slot) in packets.iter().zip(first_slot..) {
-            outgoing.push(packet);
-            LOG.guard(|| queue.trace(&mut outgoing, slot));
+        let status = original!(ext.hsa_amd_queue_get_info_fn(handle, attribute, value));
+        if (status, attribute) == (HSA_STATUS_SUCCESS, HSA_AMD_QUEUE_INFO_DOORBELL_ID)
+            && let Some(queue) = with_handle(handle)
+        {
+            queue.release(
+                "The program asked for the address of a queue's doorbell, to ring it past ROCr, as \
+                 HIP does with DEBUG_CLR_DIRECT_DOORBELL=1. That queue's dispatches were not traced.",
+            );
         }
-        write(outgoing.as_ptr().cast(), outgoing.len() as u64);
+        status
     }
 }

@@ -1,7 +1,8 @@
 //! A dispatch or a copy on its way to the hardware.
 
-use super::completion::Work as Awaited;
-use super::kernels::{self, Kernel};
+use super::completion::{Edge, Work as Awaited};
+use super::kernels::Kernel;
+use super::queue::Queue;
 use crate::LOG;
 use crate::api::Context;
 use crate::settings::SETTINGS;
@@ -14,17 +15,22 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use trace_log::now;
 use trace_log::record::{Kind, Packet, Submitted, Work};
 
-/// All of a dispatch's packet but its signal: the kernel, its sizes, and where its arguments are.
-pub type RawPacket = [u64; 6];
+/// A dispatch's packet as numbers that are quick to compare, without its header and signal.
+#[derive(Clone, Copy, Default)]
+pub struct RawPacket {
+    pub kernel_and_sizes: [u64; 5],
+    pub arguments_address: u64,
+}
 
 #[inline]
 pub fn raw(packet: &hsa_kernel_dispatch_packet_t) -> RawPacket {
     // SAFETY: a packet is 64 bytes of numbers, without padding.
-    unsafe { *std::ptr::from_ref(packet).cast() }
+    let [first, second, third, fourth, kernel, arguments_address]: [u64; 6] =
+        unsafe { *std::ptr::from_ref(packet).cast() };
+    RawPacket { kernel_and_sizes: [first >> 16, second, third, fourth, kernel], arguments_address }
 }
 
 pub struct Submission {
-    pub raw: RawPacket,
     /// All that is known without reading the arguments.
     pub packet: Packet,
     /// The kernel, and its argument segment.
@@ -50,10 +56,10 @@ impl Submission {
     /// The packet's argument segment outlives the result: it has not been handed on yet.
     pub unsafe fn of_dispatch(
         packet: &hsa_kernel_dispatch_packet_t,
-        agent: u16,
-        queue: u32,
+        kernel: Option<Arc<Kernel>>,
+        queue: &Queue,
     ) -> Self {
-        let kernel = kernels::at(packet.kernel_object);
+        let (agent, queue) = (queue.agent_number, queue.id);
         let kind = match kernel.as_ref().and_then(|kernel| kernel.operation) {
             Some(Operation::Copy) => Kind::COPY,
             Some(Operation::Fill) => Kind::FILL,
@@ -64,7 +70,6 @@ impl Submission {
         let block = [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z]
             .map(u32::from);
         Self {
-            raw: raw(packet),
             packet: Packet {
                 work: Work { kind, name, grid, block, ..Work::default() },
                 kernel: id,
@@ -81,11 +86,7 @@ impl Submission {
 
     pub fn of_copy(copy: &Blit, agent: u16, source_agent: u16) -> Self {
         let work = with_memory(Work { kind: Kind::COPY, ..Work::default() }, copy);
-        Self {
-            packet: Packet { work, agent, source_agent, ..Packet::default() },
-            kernel: None,
-            raw: RawPacket::default(),
-        }
+        Self { packet: Packet { work, agent, source_agent, ..Packet::default() }, kernel: None }
     }
 
     /// The packet with a blit's memory filled in, and a kernel's arguments if they are `wanted`.
@@ -116,14 +117,16 @@ impl Submission {
         (packet, arguments)
     }
 
-    /// Logs what is known now, and returns what to log at completion.
+    /// Logs what is known now of a copy, or of a dispatch outside any launch. Returns what to log
+    /// at completion.
     pub fn log(&self, context: Context, position: u32) -> Awaited {
         static IDS: AtomicU64 = AtomicU64::new(1);
         if let Some(launch) = context.launch {
             if launch.outline.is_some() {
-                return Awaited::Edges { launch, begins: true, ends: true };
+                return Awaited::Edge { launch, edge: Edge::Copy };
             }
-            return Awaited::OfLaunch { shape: launch.shape_of(self), launch, position };
+            launch.has_handed_on(position);
+            return Awaited::OfLaunch { shape: launch.shape_of_copy(self), launch, position };
         }
         let Context { call, thread, stream, hidden, .. } = context;
         let (packet, arguments) = self.read(SETTINGS.deferred && call == 0);

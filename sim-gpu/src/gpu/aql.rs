@@ -5,6 +5,7 @@ use super::{Chip, Queue, Ring};
 use crate::driver::Driver;
 use crate::fail;
 use bindings::hsa::*;
+use bindings::hsa_later::*;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 const PACKET: u64 = 64;
@@ -47,13 +48,18 @@ impl Signal {
 union Packet {
     words: [u32; 16],
     dispatch: hsa_kernel_dispatch_packet_t,
+    extended: hsa_amd_ext_kernel_dispatch_packet_t,
     barrier: hsa_barrier_and_packet_t,
     barrier_value: hsa_amd_barrier_value_packet_t,
 }
 
 enum Parsed {
-    Dispatch(hsa_kernel_dispatch_packet_t),
-    Barrier { all: bool, signals: [hsa_signal_t; 5] },
+    /// With the signal that it waits for.
+    Dispatch(hsa_kernel_dispatch_packet_t, Option<Signal>),
+    Barrier {
+        all: bool,
+        signals: [hsa_signal_t; 5],
+    },
     BarrierValue(hsa_amd_barrier_value_packet_t),
     CacheFlush,
 }
@@ -65,7 +71,12 @@ fn first_packet(ring: &Ring) -> (Parsed, Option<Signal>) {
     // SAFETY: every form is plain data of the same size, and the header says which one it is.
     unsafe {
         let parsed = match (words[0] & 0xff, words[0] >> 16 & 0xff) {
-            (HSA_PACKET_TYPE_KERNEL_DISPATCH, _) => Parsed::Dispatch(packet.dispatch),
+            (HSA_PACKET_TYPE_KERNEL_DISPATCH, _) => Parsed::Dispatch(packet.dispatch, None),
+            // A real gfx90a has no such packet.
+            (HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_EXT_KERNEL_DISPATCH) => {
+                let packet = packet.extended;
+                Parsed::Dispatch(packet.as_plain_dispatch(), Signal::of(packet.dep_signal))
+            }
             (kind @ (HSA_PACKET_TYPE_BARRIER_AND | HSA_PACKET_TYPE_BARRIER_OR), _) => {
                 Parsed::Barrier {
                     all: kind == HSA_PACKET_TYPE_BARRIER_AND,
@@ -118,6 +129,7 @@ fn is_ready(packet: &Parsed) -> bool {
                 _ => value >= packet.value,
             }
         }),
+        Parsed::Dispatch(_, Some(signal)) => signal.value().load(Ordering::Acquire) == 0,
         _ => true,
     }
 }
@@ -146,7 +158,7 @@ pub(super) fn start(chip: &mut Chip, queue: &mut Queue, earliest: u64) -> Option
         ..Entry::default()
     };
     match &packet {
-        Parsed::Dispatch(packet) => {
+        Parsed::Dispatch(packet, _) => {
             let (name, dispatch) = chip.kernels.run(chip.driver, packet, queue.gpu);
             entry = Entry {
                 kind: "kernel",

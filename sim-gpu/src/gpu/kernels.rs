@@ -1,6 +1,7 @@
 //! Kernels are not executed. A host function does the work of each: the program's twin of it, or
-//! the simulator's own for the runtimes' blit kernels.
+//! the simulator's own for the runtimes' blit kernels. Any other only takes time.
 
+use super::time_model::TimeModel;
 use super::{loaded_image, transfer};
 use crate::driver::Driver;
 use crate::{fail, lock};
@@ -24,23 +25,34 @@ type Twin = unsafe extern "C" fn(*const c_void, *mut Dispatch);
 
 enum Code {
     Twin(Kernel, Twin),
+    Twinless(Kernel, TimeModel),
     HipBlit(Kernel),
     /// One of ROCr's three, which are in no code object and have no name.
     RocrBlit,
 }
 
+const DEFAULT_DURATION_NS: u64 = 2000;
+
 pub struct Kernels {
-    default_duration_ns: u64,
+    chosen_duration_ns: Option<u64>,
+    /// Of the time model. `None` if every kernel must have a twin.
+    seed: Option<u64>,
     by_descriptor: HashMap<u64, Code>,
+}
+
+fn number_in(variable: &str) -> Option<u64> {
+    let text = std::env::var(variable).ok()?;
+    Some(text.parse().unwrap_or_else(|_| fail(format_args!("{variable}={text} is no number"))))
 }
 
 impl Kernels {
     pub fn new() -> Self {
-        let default_duration_ns = std::env::var("SIM_GPU_KERNEL_NS").map_or(2000, |text| {
-            text.parse()
-                .unwrap_or_else(|_| fail(format_args!("SIM_GPU_KERNEL_NS={text} is no number")))
-        });
-        Self { default_duration_ns, by_descriptor: HashMap::new() }
+        let requires_twins = number_in("SIM_GPU_REQUIRE_TWINS").is_some_and(|flag| flag != 0);
+        Self {
+            chosen_duration_ns: number_in("SIM_GPU_KERNEL_NS"),
+            seed: (!requires_twins).then(|| number_in("SIM_GPU_SEED").unwrap_or(0)),
+            by_descriptor: HashMap::new(),
+        }
     }
 
     /// ROCr flushes the caches when it loads code, which may take the place of unloaded code.
@@ -61,17 +73,22 @@ impl Kernels {
                 .map(u32::from),
             gpu: gpu as u32,
             hold_completion: 0,
-            duration_ns: self.default_duration_ns,
+            duration_ns: self.chosen_duration_ns.unwrap_or(DEFAULT_DURATION_NS),
             tag: 0,
         };
         let (descriptor, kernarg) = (packet.kernel_object, packet.kernarg_address);
-        let code =
-            self.by_descriptor.entry(descriptor).or_insert_with(|| find_code(driver, descriptor));
+        let find = || find_code(driver, descriptor, self.seed);
+        let code = self.by_descriptor.entry(descriptor).or_insert_with(find);
         // SAFETY: the packet's arguments are those of its kernel, and name valid memory.
         unsafe {
             let (name, blit) = match code {
                 Code::Twin(kernel, twin) => {
                     twin(kernarg, &mut dispatch);
+                    return (&kernel.name, dispatch);
+                }
+                Code::Twinless(kernel, model) => {
+                    let modelled = model.next_duration_ns(dispatch.grid, dispatch.block);
+                    dispatch.duration_ns = self.chosen_duration_ns.unwrap_or(modelled);
                     return (&kernel.name, dispatch);
                 }
                 Code::HipBlit(kernel) => {
@@ -92,7 +109,7 @@ impl Kernels {
     }
 }
 
-fn find_code(driver: &Driver, descriptor: u64) -> Code {
+fn find_code(driver: &Driver, descriptor: u64, seed: Option<u64>) -> Code {
     let Some(buffer) = lock(&driver.memory).buffer_around(descriptor) else {
         fail(format_args!("unknown kernel: {descriptor:#x} is in no buffer"))
     };
@@ -114,9 +131,13 @@ fn find_code(driver: &Driver, descriptor: u64) -> Code {
             ))
         }
     });
-    match twin {
-        Some(twin) => Code::Twin(kernel, twin),
-        None => fail(format_args!(
+    match (twin, seed) {
+        (Some(twin), _) => Code::Twin(kernel, twin),
+        (None, Some(seed)) => {
+            let model = TimeModel::new(seed, &kernel.name);
+            Code::Twinless(kernel, model)
+        }
+        (None, None) => fail(format_args!(
             "unknown kernel {}: the program exports no twin_{short}",
             kernel.name
         )),

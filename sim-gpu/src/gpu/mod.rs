@@ -10,6 +10,7 @@ mod loaded_image;
 mod record;
 mod ring;
 mod sdma;
+mod time_model;
 mod transfer;
 
 use crate::clock::{GpuClock, host_now};
