@@ -45,9 +45,15 @@ pub enum Subcommand {
     Replay(Box<playback::Options>),
     /// Name the runtimes on this machine, say what would stop tracing, and try it on the GPU
     Doctor {
+        /// Compare traced and untraced runs on each GPU, and print a block for a bug report
+        #[arg(long)]
+        check: bool,
         /// The self-check's traced side
         #[arg(long, hide = true)]
         run_graph: bool,
+        /// What --check runs on this GPU
+        #[arg(long, hide = true, value_name = "GPU")]
+        run_workload: Option<i32>,
     },
     /// Print a shell's completion script
     Completions(Completions),

@@ -54,10 +54,13 @@ fn run() -> Result<ExitCode> {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }
         (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
-        (Some(Subcommand::Doctor { run_graph: false }), _) => doctor::run(),
-        (Some(Subcommand::Doctor { run_graph: true }), _) => {
+        (Some(Subcommand::Doctor { run_graph: true, .. }), _) => {
             doctor::run_graph().map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Doctor { run_workload: Some(gpu), .. }), _) => {
+            doctor::run_workload(gpu).map(|()| ExitCode::SUCCESS)
+        }
+        (Some(Subcommand::Doctor { check, .. }), _) => doctor::run(check),
         (Some(Subcommand::Completions(which)), _) => {
             manuals::complete(&which).map(|()| ExitCode::SUCCESS)
         }

@@ -11,7 +11,7 @@ use report::{Detail, TextOptions};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
-use trace_log::openmp::CATEGORIES_VARIABLE;
+use trace_log::openmp::{CATEGORIES_VARIABLE, OPTIONAL_VARIABLE};
 use trace_log::{
     DEFAULT_OUTPUT, EXTRAS_VARIABLE, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE, Rank,
 };
@@ -151,6 +151,9 @@ impl<'a> Run<'a> {
                 .map(|words| words.join(","))
                 .filter(|it| it != "all");
             command.env(CATEGORIES_VARIABLE, listed.or_else(inherited).unwrap_or("all".into()));
+            if arguments.domains.ompt_trace.is_none() {
+                command.env(OPTIONAL_VARIABLE, "1");
+            }
         }
         command
             .env(OUTPUT_VARIABLE, std::path::absolute(&self.log_folder)?)
@@ -217,7 +220,8 @@ impl<'a> Run<'a> {
         };
         if trace.processes.is_empty() {
             say("nothing was traced: the program did not use HIP, ROCr, SYCL, or OpenMP with OMPT");
-            if self.arguments.domains.chosen().is_none() {
+            if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
+            {
                 say("GCC's libgomp has no OMPT: for such a program, add --preload libomp.so.5");
             }
             return Ok(());

@@ -43,12 +43,6 @@ fn categories() -> Option<String> {
     std::env::var(CATEGORIES_VARIABLE).ok().filter(|list| !list.trim().is_empty())
 }
 
-fn warn(sentence: &str) {
-    if LOG.notice(sentence) {
-        collector::warn(sentence);
-    }
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn ompt_start_tool(
     version: c_uint,
@@ -76,7 +70,10 @@ unsafe extern "C" fn initialize(
         let categories = categories().unwrap_or_default();
         let listed = Vec::from_iter(categories.split([',', ' ']).filter(|word| !word.is_empty()));
         if let Some(unknown) = listed.iter().find(|word| !CATEGORIES.contains(word)) {
-            warn(&format!("{CATEGORIES_VARIABLE} takes {}, not {unknown}.", CATEGORIES.join(", ")));
+            LOG.warn(&format!(
+                "{CATEGORIES_VARIABLE} takes {}, not {unknown}.",
+                CATEGORIES.join(", ")
+            ));
         }
         let is_asked_for = |operation: &&Operation| {
             listed.contains(&"all") || listed.contains(&operation.category())

@@ -1,11 +1,11 @@
 //! A process has room for one OMPT tool. This decides whether it is ours, and says why not.
 
-use crate::{LOG, REGISTERED, categories, is_in, warn};
+use crate::{LOG, REGISTERED, categories, is_in};
 use bindings::ompt::ompt_start_tool_result_t;
 use collector::loaded;
 use std::ffi::{c_char, c_uint, c_void};
 use std::sync::atomic::Ordering;
-use trace_log::openmp::Operation;
+use trace_log::openmp::{OPTIONAL_VARIABLE, Operation};
 
 type StartTool = unsafe extern "C" fn(c_uint, *const c_char) -> *mut ompt_start_tool_result_t;
 
@@ -61,8 +61,9 @@ extern "C" fn explain_silence() {
     LOG.guard(|| {
         let has = |name: &str| loaded::any(|file| file.rsplit(|&byte| byte == b'/').next().is_some_and(|it| it.starts_with(name.as_bytes())));
         let was_started = REGISTERED.load(Ordering::Relaxed) != 0;
-        if !was_started && categories().is_some() && has("libgomp") {
-            warn(
+        let is_required = categories().is_some() && std::env::var_os(OPTIONAL_VARIABLE).is_none();
+        if !was_started && is_required && has("libgomp") {
+            LOG.warn(
                 "OpenMP was not traced: this program uses GCC's libgomp, which has no OMPT. Build it \
                  with clang -fopenmp, or run it on LLVM's runtime with --preload libomp.so.5.",
             );
@@ -71,7 +72,7 @@ extern "C" fn explain_silence() {
         let finds_runtime = || unsafe { !libc::dlopen(c"libomp.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD).is_null() };
         let saw_no_target = is_in(&REGISTERED, Operation::Target) && !crate::callbacks::SAW_TARGET.load(Ordering::Relaxed);
         if saw_no_target && has("libomptarget") && !finds_runtime() {
-            warn("OpenMP reported no target operation. It does only if the folder of libomp.so is on LD_LIBRARY_PATH.");
+            LOG.warn("OpenMP reported no target operation. It does only if the folder of libomp.so is on LD_LIBRARY_PATH.");
         }
     });
 }

@@ -35,6 +35,11 @@ enum Type {
 constexpr size_t slot_bytes = 1024, slots = 1024;
 static std::atomic<int> tags{1};
 
+// Untraced, HIP 7.2 crashes, hangs or drops nodes on each of these, so they are left out there: a
+// child graph on a branch, destroying a branching exec just after its launch, a disabled node in a
+// graph that it runs on one stream, and an allocation with its own threads.
+constexpr bool is_hip_7 = HIP_VERSION_MAJOR >= 7;
+
 struct Node {
   Type type;
   hipGraphNode_t handle = nullptr;
@@ -53,8 +58,6 @@ public:
     stream = new_stream();
     CHECK(hipMalloc(&device, slots * slot_bytes));
     CHECK(hipHostMalloc(&pinned, slots * slot_bytes));
-    CHECK(hipEventCreateWithFlags(&event, hipEventDisableTiming));
-    CHECK(hipEventRecord(event, stream));
   }
 
   // HIP can neither clone a graph that allocates, nor update it as a whole.
@@ -71,14 +74,13 @@ public:
       CHECK(hipStreamSynchronize(stream));
       for (unsigned left = pick(4); left > 0; left--) change(nodes[pick(nodes.size())], allocates);
     }
-    CHECK(hipGraphExecDestroy(exec));
+    if (!is_hip_7 || is_chain) CHECK(hipGraphExecDestroy(exec));
     CHECK(hipGraphDestroy(graph));
   }
 
 private:
   std::mt19937 random;
   hipStream_t stream;
-  hipEvent_t event;
   char *device, *pinned;
   std::vector<char> pageable = std::vector<char>(slot_bytes);
   size_t used_slots = 0;
@@ -117,6 +119,13 @@ private:
     return rows;
   }
 
+  hipEvent_t new_event() {
+    hipEvent_t event;
+    CHECK(hipEventCreateWithFlags(&event, hipEventDisableTiming));
+    CHECK(hipEventRecord(event, stream));
+    return event;
+  }
+
   // An odd start makes HIP split the fill.
   hipMemsetParams new_fill(Node &node) {
     const bool has_rows = node.type == FillRows;
@@ -143,8 +152,8 @@ private:
     }
     if (node.type == Host) CHECK(hipGraphAddHostNode(handle, into, nullptr, 0, &host));
     if (node.type == Empty) CHECK(hipGraphAddEmptyNode(handle, into, nullptr, 0));
-    if (node.type == Record) CHECK(hipGraphAddEventRecordNode(handle, into, nullptr, 0, event));
-    if (node.type == Wait) CHECK(hipGraphAddEventWaitNode(handle, into, nullptr, 0, event));
+    if (node.type == Record) CHECK(hipGraphAddEventRecordNode(handle, into, nullptr, 0, new_event()));
+    if (node.type == Wait) CHECK(hipGraphAddEventWaitNode(handle, into, nullptr, 0, new_event()));
   }
 
   void add_child(int id) {
@@ -165,8 +174,11 @@ private:
   void build(bool allocates) {
     graph = new_graph();
     nodes.clear();
-    for (unsigned left = 4 + pick(20); left > 0; left--)
-      nodes.push_back({pick(3) ? static_cast<Type>(pick(Child + 1)) : Kernel});
+    is_chain = pick(3) == 0;
+    for (unsigned left = 4 + pick(20); left > 0; left--) {
+      const Type type = pick(3) ? static_cast<Type>(pick(Child + 1)) : Kernel;
+      nodes.push_back({is_hip_7 && !is_chain && type == Child ? Kernel : type});
+    }
     if (allocates) nodes.insert(nodes.end(), {{Allocate}, {Free}});
     const int count = static_cast<int>(nodes.size());
     hipGraphNode_t doomed = add_tagged(graph, nullptr, 0);
@@ -179,7 +191,6 @@ private:
     std::shuffle(order.begin(), order.end(), random);
     depend(graph, order[1], order[0]);
     CHECK(hipGraphRemoveDependencies(graph, &order[1], &order[0], 1));
-    is_chain = pick(3) == 0;
     for (size_t to = 1; to < order.size(); to++)
       for (size_t from = 0; from < to; from++)
         if (is_chain ? from + 1 == to : pick(to + 1) < 2) depend(graph, order[from], order[to]);
@@ -208,7 +219,9 @@ private:
   void change(Node &node, bool allocates) {
     if (!node.is_work()) return;
     // With its own threads, HIP waits forever for a disabled node on another branch.
-    const bool can_disable = is_chain || !getenv("AMD_DIRECT_DISPATCH");
+    size_t roots;
+    CHECK(hipGraphGetRootNodes(graph, nullptr, &roots));
+    const bool can_disable = (is_chain || !getenv("AMD_DIRECT_DISPATCH")) && (!is_hip_7 || roots > 1);
     if (node.parent < 0 && can_disable && pick(3) == 0) {
       node.enabled = !node.enabled;
       CHECK(hipGraphNodeSetEnabled(exec, node.handle, node.enabled));
@@ -288,7 +301,8 @@ int main(int, char **argv) {
   for (int index = 0; index < number(argv, "threads", 3); index++)
     threads.emplace_back([=] {
       Worker worker(3 * number(argv, "seed") + index, index / 2);
-      for (int life = 0; life < 4; life++) worker.live_once(index == 0 && life == 3);
+      const bool allocates = index == 0 && !(is_hip_7 && getenv("AMD_DIRECT_DISPATCH"));
+      for (int life = 0; life < 4; life++) worker.live_once(allocates && life == 3);
     });
   for (auto &thread : threads) thread.join();
 }

@@ -35,17 +35,31 @@ inline uint64_t load_kernel(hsa_agent_t gpu, const char *file, const char *name)
   return kernel;
 }
 
+inline hsa_kernel_dispatch_packet_t *slot_of(const hsa_queue_t *queue, uint64_t index) {
+  return static_cast<hsa_kernel_dispatch_packet_t *>(queue->base_address) + index % queue->size;
+}
+
+inline void write_packet(const hsa_queue_t *queue, uint64_t index, uint64_t kernel,
+                         Arguments *arguments, hsa_signal_t done) {
+  hsa_kernel_dispatch_packet_t packet{};
+  packet.header = HSA_PACKET_TYPE_INVALID;
+  packet.setup = packet.workgroup_size_x = packet.workgroup_size_y = packet.workgroup_size_z = 1;
+  packet.grid_size_x = packet.grid_size_y = packet.grid_size_z = 1;
+  packet.group_segment_size = 1024;
+  packet.kernel_object = kernel;
+  packet.kernarg_address = arguments;
+  packet.completion_signal = done;
+  *slot_of(queue, index) = packet;
+  __atomic_store_n(&slot_of(queue, index)->header, HSA_PACKET_TYPE_KERNEL_DISPATCH,
+                   __ATOMIC_RELEASE);
+}
+
 // As HIP 7 writes a graph's packets: one reservation and one ring of the doorbell for them all.
 inline void dispatch(hsa_queue_t *queue, uint64_t kernel, Arguments *arguments, uint64_t count,
                      hsa_signal_t done) {
   const uint64_t first = hsa_queue_add_write_index_screlease(queue, count);
-  for (uint64_t index = count; index-- > 0;) {
-    auto &packet = static_cast<hsa_kernel_dispatch_packet_t *>(
-        queue->base_address)[(first + index) % queue->size];
-    packet = {HSA_PACKET_TYPE_INVALID, 1, 1,   1, 1, 0, 1, 1, 1, 0, 1024, kernel,
-              &arguments[index],       0, done};
-    __atomic_store_n(&packet.header, HSA_PACKET_TYPE_KERNEL_DISPATCH, __ATOMIC_RELEASE);
-  }
+  for (uint64_t index = count; index-- > 0;)
+    write_packet(queue, first + index, kernel, &arguments[index], done);
   hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(first));
 }
 

@@ -85,8 +85,7 @@ fn results_and_last_errors_are_those_of_the_untraced_run() {
         assert_eq!(traced.stdout, untraced);
         assert_has(&traced.stderr, "Complete: ");
         let (events, ran) = (lab.events(), lab.ran());
-        let all = events.launches.iter().flat_map(|launch| &launch.dispatches).chain(&events.plain);
-        let pairs = truth::pair(all, &ran);
+        let pairs = truth::pair(events.dispatches(), &ran);
         let tagged = pairs.iter().filter(|(_, ran)| ran.name.contains("tagged"));
         let nodes: BTreeMap<_, _> =
             tagged.map(|(dispatch, ran)| (ran.tag, &dispatch.attribution)).collect();
@@ -118,6 +117,15 @@ fn kernels_from_hiprtc_are_traced_through_hip_and_through_rocr_alone() {
     assert_eq!(alone.trace("rocr_only.hip", "").succeeded().stdout, "sum 12\n");
     assert_eq!(truth::pair(alone.events().plain.iter(), &alone.ran()).len(), 6);
     assert_eq!(each(&alone.json()["processes"][0]["outside_graphs"], "name"), json!(["compiled"]));
+}
+
+#[test]
+fn register_columns_give_what_is_allocated_as_rocprofv3s_do() {
+    let lab = Lab::new();
+    lab.trace_with("--kernel-trace -o out -f csv", &program("registers.hip"), "").succeeded();
+    let kernels = csv(&lab, "out_kernel_trace.csv");
+    let columns = ["VGPR_Count", "Accum_VGPR_Count", "SGPR_Count"];
+    assert_eq!(columns.map(|column| distinct(&kernels, column)), [["40"], ["8"], ["64"]]);
 }
 
 #[test]

@@ -1,15 +1,16 @@
 //! What scripts written for rocprofv3's files rely on, for its reference workload.
 
 use crate::exported::{Row, csv, distinct, json, sql};
-use crate::harness::{Lab, list, program};
+use crate::harness::{DMA_COPIES, Lab, list, program};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 const NODES: [&str; 6] = ["kernel_a", "kernel_b", "kernel_a", "kernel_c", "kernel_a", "kernel_b"];
 
 fn reference(lab: Lab, flags: &str) -> Lab {
+    let lab = lab.with(DMA_COPIES);
     let run = lab
-        .trace_with(&format!("-d DIR -o out {flags}"), &program("reference.hip"), "")
+        .trace_with(&format!("-d DIR -o out {flags}"), &lab.program("reference.hip"), "")
         .succeeded();
     assert_eq!(run.stdout, "sum 606\n");
     lab
@@ -216,7 +217,7 @@ fn json_file() {
 
 #[test]
 fn node_ids_count_kernels_and_copies_together() {
-    let lab = Lab::new();
+    let lab = Lab::new().with(DMA_COPIES);
     lab.trace_with(
         "--kernel-trace --memory-copy-trace -d DIR -o out -f csv",
         &program("random_graphs.hip"),

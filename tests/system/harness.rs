@@ -70,7 +70,7 @@ pub fn program_for(rocm: Rocm, file: &str) -> PathBuf {
     made_once(&key, || match file.rsplit_once('.').unwrap() {
         (name @ ("markers" | "questions" | "survivor"), _) => with_roctx(name, &[]),
         ("replayed", _) => with_roctx("replayed", &["-lhiprtc"]),
-        (name @ ("modules" | "named_kernel"), _) => hip(name, &["-lhiprtc"]),
+        (name @ ("modules" | "named_kernel" | "partial"), _) => hip(name, &["-lhiprtc"]),
         (name, _) if name.starts_with("rocr_") => {
             hip(name, &["-Wl,--as-needed", "-lhsa-runtime64"])
         }
@@ -111,6 +111,14 @@ pub fn library_for(rocm: Rocm, file: &str, name: &str, extra: &[&str]) -> PathBu
     made_once(&format!("{rocm:?}/{name}"), make)
 }
 
+/// `SEEDS` asks a property test for more than its usual count.
+pub fn seeds(usual: u32) -> std::ops::RangeInclusive<u32> {
+    1..=std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+/// Without it, HIP 7 does small copies with a kernel.
+pub const DMA_COPIES: &str = "GPU_FORCE_BLIT_COPY_SIZE=0";
+
 /// The number of the only line in a program that holds `text`.
 pub fn line_of(file: &str, text: &str) -> usize {
     let code = std::fs::read_to_string(source(file)).unwrap();
@@ -129,8 +137,11 @@ pub struct Finished {
 impl Finished {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }
+        let text = |bytes| -> String { String::from_utf8(bytes).unwrap() };
+        // Debian's HIP 7 gets this line from its ROCr at every exit, traced or not.
+        let is_said = |line: &&str| !line.starts_with("Warning: Resource leak detected by Shared");
+        let stderr = text(output.stderr).split_inclusive('\n').filter(is_said).collect();
+        Self { status: output.status, stdout: text(output.stdout), stderr }
     }
 
     #[track_caller]
@@ -155,6 +166,12 @@ pub struct Lab {
 pub struct Events {
     pub launches: Vec<Launch>,
     pub plain: Vec<Dispatch>,
+}
+
+impl Events {
+    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
+        self.launches.iter().flat_map(|launch| &launch.dispatches).chain(&self.plain)
+    }
 }
 
 #[derive(Default)]

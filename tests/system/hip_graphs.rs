@@ -1,9 +1,10 @@
 //! HIP graphs, against the simulator's record.
 
-use crate::harness::{Lab, assert_has, each, line_of, list};
+use crate::harness::{Lab, ROCM, assert_has, each, library, line_of, list, program};
 use crate::truth;
 use graph_model::Attribution;
 use serde_json::json;
+use xtask::rocm::Rocm;
 
 fn assert_each_dispatch_has_its_node(lab: Lab, arguments: &str) {
     let summary = lab.trace("same_kernel.hip", arguments).succeeded().stderr;
@@ -43,8 +44,11 @@ fn so_they_are_on_hip_6_1() {
 
 #[test]
 fn with_the_host_ten_launches_ahead_each_dispatch_joins_its_own() {
-    for lab in [Lab::new(), Lab::new().with("AMD_DIRECT_DISPATCH=0")] {
-        assert_eq!(lab.trace("ahead.hip", "").succeeded().stdout, "sum 0\n");
+    // With its own threads, HIP 7.2 lets a graph overtake a host function, traced or not.
+    for (variables, is_held_up) in [("", true), ("AMD_DIRECT_DISPATCH=0", *ROCM != Rocm::Debian7)] {
+        let lab = Lab::new().with(variables);
+        let printed = lab.trace("ahead.hip", "").succeeded().stdout;
+        assert!(printed == "sum 0\n" || !is_held_up, "{printed}");
         let (events, ran) = (lab.events(), lab.ran());
         let mut pairs =
             truth::pair(events.launches.iter().flat_map(|launch| &launch.dispatches), &ran);
@@ -121,4 +125,43 @@ fn a_capture_across_streams_has_its_edges_lines_and_critical_path() {
         each(&each(&graph["nodes"], "source"), "line"),
         json!(calls.map(|call| line_of("stencil.hip", call)))
     );
+}
+
+#[test]
+fn a_captured_launch_whose_last_workgroup_is_partial_has_its_node() {
+    for variables in ["", "AMD_DIRECT_DISPATCH=0"] {
+        let lab = Lab::new().with(variables);
+        assert_has(&lab.trace("partial.hip", "").succeeded().stderr, "Complete: saw 12 of 12");
+        let (events, ran) = (lab.events(), lab.ran());
+        let pairs = truth::pair(events.launches.iter().flat_map(|launch| &launch.dispatches), &ran);
+        // HIP 6 drops a captured grid's partial workgroup.
+        let has_partial = pairs.iter().any(|(dispatch, _)| dispatch.command.grid == [100, 1, 1]);
+        assert_eq!(has_partial, *ROCM == Rocm::Debian7);
+        for (dispatch, ran) in pairs {
+            assert_eq!(dispatch.attribution, Attribution::Exact(ran.tag as u32));
+        }
+    }
+}
+
+/// The summary, and how often the collector read a dispatch's arguments.
+fn with_watched_arguments(variables: &str, launches: u32) -> (String, u32) {
+    let watcher = library("argument_watcher.hip", "argument_watcher", &["-fno-builtin"]);
+    let (lab, flags) = (Lab::new().with(variables), format!("--preload {}", watcher.display()));
+    let arguments = format!("seed 1 launches {launches}");
+    let run = lab.trace_with(&flags, &program("same_kernel.hip"), &arguments).succeeded();
+    (run.stderr, lab.read("reads.txt").parse().unwrap())
+}
+
+#[test]
+fn a_branching_graphs_arguments_are_read_twice_and_then_once_a_launch() {
+    let (summary, reads) = with_watched_arguments("", 100);
+    assert_has(&summary, "Complete: saw 6400 of 6400 graph dispatches, each with its node.");
+    assert!((100..=2 * 64 + 98).contains(&reads), "{reads}");
+}
+
+#[test]
+fn a_runtime_that_changes_its_order_is_found_out() {
+    let (summary, _) = with_watched_arguments("SWAP_AFTER=640", 20);
+    assert_has(&summary, "Incomplete: ");
+    assert_has(&summary, "HIP changed the order in which it submits a graph's nodes.");
 }

@@ -1,11 +1,11 @@
-//! The two ways to install, and `dagprof doctor`.
+//! The two ways to install.
 
 use crate::harness::{Finished, Lab, assert_has, built, program};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xtask::packages::{CLANG, DPCPP, HIP, OPENMP_FOLDER};
+use xtask::packages::{CLANG, HIP};
 use xtask::workspace;
 
 const COLLECTORS: [&str; 3] = ["libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"];
@@ -151,38 +151,4 @@ fn assert_keeps_to_itself(collector: &Path) {
 #[test]
 fn collectors_export_only_their_entry_points_and_link_no_runtime() {
     COLLECTORS.map(built).iter().for_each(|collector| assert_keeps_to_itself(collector));
-}
-
-fn doctor(variables: &str) -> Finished {
-    let roots = [
-        ("ROCM_PATH", HIP.path("").into()),
-        ("CMPLR_ROOT", DPCPP.path("").into()),
-        ("CONDA_PREFIX", OPENMP_FOLDER.into()),
-    ];
-    Lab::new().with_all(roots).with(variables).dagprof("doctor")
-}
-
-#[test]
-fn the_doctor_names_the_runtimes_and_checks_itself_on_a_gpu() {
-    let said = doctor("").succeeded().stdout;
-    for part in [
-        "HIP               6.3.42134",
-        "ROCr              1.14.0, ",
-        "SYCL              8.0.0, ",
-        "Unified Runtime   0.12.0, ",
-        "/libomp.so",
-        "Self-check        passed on gfx90a: 10 launches of 3 nodes",
-        "Nothing was found that would stop tracing.",
-    ] {
-        assert_has(&said, part);
-    }
-}
-
-#[test]
-fn the_doctor_says_what_would_stop_tracing() {
-    let run = doctor("OMP_TOOL=disabled HIP_VISIBLE_DEVICES=9 DAGPROF_OUTPUT=/proc/trace");
-    assert_eq!(run.status.code(), Some(1));
-    for part in ["OMP_TOOL=disabled", "The self-check failed", "No trace can be written in /proc"] {
-        assert_has(&run.stdout, part);
-    }
 }

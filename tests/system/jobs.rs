@@ -3,6 +3,7 @@
 use crate::exported::{csv, json};
 use crate::harness::{Finished, Lab, assert_has, built, each, list, program};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -74,7 +75,8 @@ fn an_unchosen_rank_is_untouched() {
     let untraced =
         lab.untraced("env".as_ref(), "").succeeded().stdout.replace("untraced.jsonl", "ran.jsonl");
     let run = lab.dagprof(&format!("{flags} 0 -- env")).succeeded();
-    assert_eq!((run.stdout, &*run.stderr), (untraced, ""));
+    let variables = |listed: &str| BTreeSet::from_iter(listed.lines().map(String::from));
+    assert_eq!((variables(&run.stdout), &*run.stderr), (variables(&untraced), ""));
     lab.trace_with(&format!("{flags} 1"), &program("same_kernel.hip"), SMALL).succeeded();
     assert_eq!(lab.json()["processes"][0]["rank"], 1);
 }

@@ -2,11 +2,13 @@
 
 mod archives;
 mod callers;
+mod clients;
 mod command;
 mod contract;
 mod damage;
 mod details;
 mod diffs;
+mod doctor;
 mod endings;
 mod exported;
 mod flags;
@@ -15,11 +17,14 @@ mod harness;
 mod hip_graphs;
 mod installs;
 mod jobs;
+mod later_rocr;
 mod markers;
 mod openmp;
+mod other_tools;
 mod pages;
 mod perfetto;
 mod questions;
+mod queues;
 mod random_graphs;
 mod replays;
 mod simulator;

@@ -220,10 +220,22 @@ fn a_program_on_libgomp_is_told_what_to_do() {
         assert_has(&told, "libgomp");
         assert_has(&told, "--preload libomp.so.5");
     }
+    // That notice is the first record, and comes from the last destructor.
+    let report = lab.dagprof("report told --format json").succeeded().stdout;
+    assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["processes"][0]["complete"], true);
     assert_has(
         &lab.trace_with("--preload libomp.so.5", &lab.path("gnu"), "2").succeeded().stderr,
         "4 nodes, 3 edges, 5 launches",
     );
+}
+
+#[test]
+fn a_hip_program_with_libgomp_hears_nothing_of_openmp_unless_it_asks() {
+    let run =
+        Lab::new().trace_with("--sys-trace --preload libgomp.so.1", &program("stencil.hip"), "");
+    let said = run.succeeded().stderr;
+    assert_has(&said, "Complete: saw 500 of 500");
+    assert!(!said.contains("OpenMP"), "{said}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Our Perfetto file, as Perfetto's own trace processor reads it.
 
 use crate::exported::{csv, sql};
-use crate::harness::{Lab, assert_has, program};
+use crate::harness::{DMA_COPIES, Lab, assert_has, program};
 use crate::trace_processor::{ERRORS, query};
 use serde_json::json;
 use trace_log::record::{Completed, Kernel, Kind, Packet, Submitted, Text, Work};
@@ -9,7 +9,7 @@ use trace_log::{Lane, LogWriter, Origin, now};
 
 #[test]
 fn launches_nodes_and_arrows_are_on_the_graphs_lanes() {
-    let lab = Lab::new();
+    let lab = Lab::new().with(DMA_COPIES);
     lab.trace_with("--sys-trace -T -o out -f pftrace csv", &program("stencil.hip"), "").succeeded();
     let node = |slice| format!("extract_arg({slice}.arg_set_id, 'debug.node')");
     let lanes = format!(

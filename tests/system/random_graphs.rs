@@ -1,10 +1,11 @@
 //! Random graphs with every type of node, changed between launches from several threads.
 
-use crate::harness::{Lab, list};
+use crate::harness::{Lab, ROCM, list, seeds};
 use crate::truth;
 use graph_model::Attribution;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
+use xtask::rocm::Rocm;
 
 /// The nodes that a launch must run, with their tags.
 type Plan = Vec<(u32, Range<u64>)>;
@@ -27,9 +28,10 @@ fn plans(output: &str) -> HashMap<u32, VecDeque<Plan>> {
 fn check(lab: Lab, seed: u32) -> BTreeSet<String> {
     let run = lab.trace("random_graphs.hip", &format!("seed {seed}")).succeeded();
     let (events, ran, mut plans) = (lab.events(), lab.ran(), plans(&run.stdout));
-    let all = events.launches.iter().flat_map(|launch| &launch.dispatches).chain(&events.plain);
-    let tags: HashMap<_, _> =
-        truth::pair(all, &ran).into_iter().map(|(dispatch, ran)| (dispatch.id, ran.tag)).collect();
+    let tags: HashMap<_, _> = truth::pair(events.dispatches(), &ran)
+        .into_iter()
+        .map(|(dispatch, ran)| (dispatch.id, ran.tag))
+        .collect();
     for launch in &events.launches {
         let plan = plans.get_mut(&launch.caller.thread).unwrap().pop_front().unwrap();
         let mut seen = BTreeSet::new();
@@ -57,24 +59,27 @@ fn check(lab: Lab, seed: u32) -> BTreeSet<String> {
         .collect()
 }
 
-fn check_seeds(lab: impl Fn() -> Lab) {
-    let seeds = std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap());
-    let kinds: BTreeSet<_> = (1..=seeds).flat_map(|seed| check(lab(), seed)).collect();
-    let all = "allocate child_graph copy empty event_record event_wait free host kernel memset";
-    assert_eq!(Vec::from_iter(kinds).join(" "), all);
+const ALL_KINDS: &str =
+    "allocate child_graph copy empty event_record event_wait free host kernel memset";
+
+fn check_seeds(variables: &str, expected_kinds: &str) {
+    let kinds = seeds(3).flat_map(|seed| check(Lab::new().with(variables), seed));
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(kinds)).join(" "), expected_kinds);
 }
 
 #[test]
 fn every_dispatch_has_its_own_node() {
-    check_seeds(Lab::new);
+    check_seeds("", ALL_KINDS);
 }
 
 #[test]
 fn also_when_hips_own_threads_write_the_packets() {
-    check_seeds(|| Lab::new().with("AMD_DIRECT_DISPATCH=0"));
+    // The program says why it does not allocate there.
+    let on_hip_7 = "child_graph copy empty event_record event_wait host kernel memset";
+    check_seeds("AMD_DIRECT_DISPATCH=0", if *ROCM == Rocm::Debian7 { on_hip_7 } else { ALL_KINDS });
 }
 
 #[test]
 fn also_when_no_packet_is_built_ahead() {
-    check_seeds(|| Lab::new().with("DEBUG_CLR_GRAPH_PACKET_CAPTURE=0"));
+    check_seeds("DEBUG_CLR_GRAPH_PACKET_CAPTURE=0", ALL_KINDS);
 }

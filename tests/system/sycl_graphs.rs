@@ -114,6 +114,19 @@ fn an_unknown_version_of_the_unified_runtime_gets_a_warning() {
 }
 
 #[test]
+fn native_recording_is_named_and_what_it_records_is_no_submission() {
+    let announcer = library("native_recording.hip", "native_recording", &[]);
+    let lab = Lab::new().with_all([("XPTI_SUBSCRIBERS", announcer.into())]);
+    assert_eq!(lab.trace("diamond.cpp", "").succeeded().stdout, "the sum is 18\n");
+    let report = lab.json();
+    assert_eq!(
+        (&report["whole"], &report["processes"][0]["outside_graphs"]),
+        (&json!(false), &json!([]))
+    );
+    assert_has(&lab.text(), "SYCL graphs that are recorded natively are not traced");
+}
+
+#[test]
 fn the_users_own_subscriber_still_gets_its_events() {
     let lab = Lab::new().with_all([(
         "XPTI_SUBSCRIBERS",

@@ -56,6 +56,8 @@ operations! {
     29 Error "omp_error" "error",
 }
 
+/// Set where the categories only follow from a wider flag, so that a program without OMPT is no fault.
+pub const OPTIONAL_VARIABLE: &str = "DAGPROF_OMPT_OPTIONAL";
 pub const CATEGORIES: [&str; 9] =
     ["all", "thread", "parallel", "task", "sync", "mutex", "target", "device", "error"];
 

@@ -170,6 +170,16 @@ plain_data! {
     Dependence { address: u64, kind: u32 }
 }
 
+impl Work {
+    /// What a node and its packet have in common. A grid's last workgroup may be partial, and HIP
+    /// describes a node by its whole ones alone.
+    pub fn in_whole_workgroups(self) -> Self {
+        let (grid, block) = (self.grid, self.block);
+        let partial = |axis: usize| grid[axis].checked_rem(block[axis]).unwrap_or(0);
+        Self { grid: std::array::from_fn(|axis| grid[axis] - partial(axis)), ..self }
+    }
+}
+
 records! {
     /// The rest of the chunk is from this thread.
     1 Thread { thread: u32 }

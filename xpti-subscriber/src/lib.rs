@@ -4,6 +4,7 @@
 //! calls of the Unified Runtime, on the `ur.call` stream. The rules of the `collector` crate hold.
 
 mod framework;
+mod native_graphs;
 mod sycl;
 mod ur;
 
@@ -23,7 +24,7 @@ unsafe extern "C" fn xptiTraceInit(
 ) {
     LOG.guard(|| {
         let Some(framework) = Framework::get() else {
-            return warn("SYCL is not traced: the XPTI dispatcher lacks a function that dagprof needs.");
+            return LOG.warn("SYCL is not traced: the XPTI dispatcher lacks a function that dagprof needs.");
         };
         // SAFETY: the stream's name is a C string.
         match unsafe { c_bytes(stream) } {
@@ -38,7 +39,7 @@ unsafe extern "C" fn xptiTraceInit(
             }
             b"ur.call" => {
                 ur::expect_silence();
-                warn(&format!(
+                LOG.warn(&format!(
                     "SYCL graphs are not traced: dagprof does not know version {major}.{minor} of the Unified Runtime."
                 ));
             }
@@ -50,10 +51,3 @@ unsafe extern "C" fn xptiTraceInit(
 /// Notifications may still follow, from static destructors. The log ends with the process.
 #[unsafe(no_mangle)]
 extern "C" fn xptiTraceFinish(_stream: *const c_char) {}
-
-/// Tells the user once, now and in every report.
-fn warn(sentence: &str) {
-    if LOG.notice(sentence) {
-        collector::warn(sentence);
-    }
-}

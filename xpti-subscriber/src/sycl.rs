@@ -1,7 +1,7 @@
 //! The `sycl` stream: nodes, and the tasks in which the runtime hands them to the device.
 
 use crate::framework::{Event, Framework};
-use crate::{LOG, ur, warn};
+use crate::{LOG, ur};
 use bindings::xpti::{trace_edge_create, trace_node_create, trace_task_begin};
 use collector::c_bytes;
 use std::ffi::c_void;
@@ -46,7 +46,9 @@ pub unsafe extern "C" fn notify(
 /// `event` is that of the notification in progress.
 unsafe fn node_created(event: Event, id: u64, instance: u64, category: &[u8]) -> Option<()> {
     if ur::is_unexpectedly_silent() {
-        warn("SYCL graphs and submissions are not traced: set UR_ENABLE_LAYERS=UR_LAYER_TRACING.");
+        LOG.warn(
+            "SYCL graphs and submissions are not traced: set UR_ENABLE_LAYERS=UR_LAYER_TRACING.",
+        );
     }
     let framework = Framework::get()?;
     // SAFETY: the caller's promise; a payload's texts are null or C strings.

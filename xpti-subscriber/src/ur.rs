@@ -1,7 +1,7 @@
 //! The `ur.call` stream: a SYCL graph becomes a command buffer of the Unified Runtime.
 
-use crate::LOG;
 use crate::framework::Event;
+use crate::{LOG, native_graphs};
 use bindings::ur::*;
 use bindings::xpti::{function_with_args_t, trace_function_with_args_begin};
 use collector::{c_bytes, c_slice};
@@ -95,8 +95,10 @@ pub unsafe extern "C" fn notify(
         {
             BUILDING.set(false);
             LOG.write(&UrFailed { function: LOG.text(name), time: now(), status }, &[]);
-        } else if is_enqueue && !is_about_buffer {
-            ENQUEUED.set(true);
+        } else if status == 0 && !is_about_buffer {
+            // SAFETY: the call has succeeded.
+            let is_native = unsafe { native_graphs::takes(call, name) };
+            ENQUEUED.set(ENQUEUED.get() || is_enqueue && !is_native);
         }
         Some(())
     });
@@ -211,7 +213,7 @@ unsafe fn buffer_call_returned(call: &function_with_args_t, name: &[u8]) {
             }
             _ if name.starts_with(b"urCommandBufferAppend") => {
                 let name = String::from_utf8_lossy(name);
-                crate::warn(&format!(
+                LOG.warn(&format!(
                     "SYCL graphs lack the nodes and edges of {name}, which dagprof does not know."
                 ));
             }

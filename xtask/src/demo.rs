@@ -4,8 +4,9 @@ use anyhow::Result;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use xtask::packages::{self, DPCPP, RUNTIMES};
-use xtask::{compile, workspace};
+use xtask::packages::{self, DEBIAN_KEYRING, DPCPP, RUNTIMES};
+use xtask::rocm::Rocm;
+use xtask::{compile, llama, workspace};
 
 pub fn run() -> Result<()> {
     packages::install(RUNTIMES)?;
@@ -43,13 +44,33 @@ pub fn run() -> Result<()> {
     )
 }
 
-fn trace(mut tracer: Command, program: &Path) -> Result<()> {
+pub fn run_llama() -> Result<()> {
+    let rocm = Rocm::Debian6;
+    packages::install(&[&DEBIAN_KEYRING, rocm.package()])?;
+    workspace::build()?;
+    let model = workspace::target_dir().join("llama-8-layers.gguf");
+    llama::write_model(&model, 8)?;
+    println!(
+        "\n== llama.cpp on HIP {}, on the simulator: the times are simulated ==",
+        rocm.version()?
+    );
+    let mut tracer =
+        tracing(rocm.on_simulator(workspace::built("dagprof")), "llama-bench".as_ref())?;
+    xtask::run(tracer.arg("-m").arg(model).args(["-p", "64", "-n", "300", "-r", "2", "-t", "1"]))
+}
+
+fn trace(tracer: Command, program: &Path) -> Result<()> {
+    xtask::run(&mut tracing(tracer, program)?)
+}
+
+fn tracing(mut tracer: Command, program: &Path) -> Result<Command> {
     let folder = workspace::target_dir().join("demo").join(program.file_name().unwrap_or_default());
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }
     // The reports are the demo's output.
-    xtask::run(tracer.arg("-d").arg(folder).arg("--").arg(program).stderr(std::io::stdout()))
+    tracer.arg("-d").arg(folder).arg("--").arg(program).stderr(std::io::stdout());
+    Ok(tracer)
 }
 
 /// The architecture of the first AMD GPU that this user may open, such as `gfx90a`.

@@ -6,6 +6,7 @@ pub mod browser;
 pub mod compile;
 pub mod debian;
 pub mod dist;
+pub mod llama;
 pub mod packages;
 pub mod rocm;
 pub mod workspace;

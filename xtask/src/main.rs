@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use xtask::packages::{
     self, CLANG_TIDY, DEBIAN_KEYRING, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
 };
-use xtask::rocm::Rocm;
+use xtask::rocm::{self, Rocm};
 use xtask::{run, workspace};
 
 #[derive(Parser)]
@@ -20,6 +20,8 @@ use xtask::{run, workspace};
 enum Task {
     /// Trace a HIP and a SYCL example, and print both reports
     Demo,
+    /// Trace llama.cpp on a small model, on the simulator
+    DemoLlama,
     /// Run the linters and every test
     Test,
     /// Run the linters alone
@@ -55,6 +57,16 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
         .args(arguments))
 }
 
+/// All but the tests that use no HIP, or choose their release.
+fn test_again_on_hip_7() -> Result<()> {
+    let others =
+        "clients:: googletest:: installs:: openmp:: sycl_ _on_the_pinned_release _on_debians_hip_";
+    let mut cargo = workspace::cargo();
+    cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
+    cargo.args(["test", "--workspace", "--test", "system", "--"]);
+    run(cargo.args(others.split(' ').flat_map(|name| ["--skip", name])))
+}
+
 /// Installing and most linters use one core, and Cargo fills the rest.
 fn side_by_side(first: fn() -> Result<()>, second: impl FnOnce() -> Result<()>) -> Result<()> {
     let first = std::thread::spawn(first);
@@ -70,6 +82,7 @@ fn main() -> ExitCode {
 fn perform(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(),
+        Task::DemoLlama => demo::run_llama(),
         Task::Test => {
             let test = |flag| run(workspace::cargo().args(["test", "--workspace", flag]));
             side_by_side(install_everything, lint::rust)?;
@@ -77,7 +90,8 @@ fn perform(task: Task) -> Result<()> {
                 workspace::build().and_then(|()| test("--no-run"))
             })?;
             generate_bindings(&["--check"])?;
-            test("--no-fail-fast")
+            test("--no-fail-fast")?;
+            test_again_on_hip_7()
         }
         // Writing logs of gigabytes takes an optimized build.
         Task::Bench { names } if cfg!(debug_assertions) => {

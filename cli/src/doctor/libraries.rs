@@ -7,6 +7,16 @@ use std::process::Command;
 /// Each has its runtime in `../lib`, where its programs find it too.
 const COMPILERS: [&str; 4] = ["hipcc", "icpx", "amdclang++", "clang++"];
 
+/// Where the loader looks last, whether or not it has a cache.
+const SYSTEM_FOLDERS: [&str; 6] = [
+    "/lib/x86_64-linux-gnu",
+    "/usr/lib/x86_64-linux-gnu",
+    "/lib64",
+    "/usr/lib64",
+    "/lib",
+    "/usr/lib",
+];
+
 pub struct Library {
     /// With its links followed, so that its name ends in its whole version.
     pub path: PathBuf,
@@ -53,6 +63,7 @@ impl SearchPath {
             folders
                 .extend(folder.filter(|new| !folders.iter().any(|it| it == new)).map(Into::into));
         }
+        folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
         Self(folders)
     }
 

@@ -1,9 +1,14 @@
 //! `dagprof doctor`: the runtimes on this machine, and what would stop them from being traced.
 
+mod comparison;
+mod hiprtc;
 mod libraries;
 mod self_check;
+mod trial;
+mod workload;
 
 pub use self_check::run_graph;
+pub use workload::run as run_workload;
 
 use crate::installation;
 use anyhow::Result;
@@ -14,32 +19,48 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const GPU_DRIVER: &str = "/dev/kfd";
+/// Variables that start so change how HIP and ROCr work.
+const RUNTIME_PREFIXES: [&str; 8] =
+    ["AMD_", "DEBUG_CLR_", "DEBUG_HIP_", "GPU_", "HIP_", "HSA_", "ROC_", "ROCR_"];
+
+const WHERE_TO_LOOK: &str = "If there is one, put its folder on LD_LIBRARY_PATH.";
 
 #[derive(Default)]
 struct Findings {
     rows: Vec<(&'static str, String)>,
     problems: Vec<String>,
+    has_runtime: bool,
 }
 
-pub fn run() -> Result<ExitCode> {
+/// With `compares`, it also runs the comparison on each GPU.
+pub fn run(compares: bool) -> Result<ExitCode> {
     let (mut found, search) = (Findings::default(), SearchPath::of_this_machine());
     found.own_needs();
-    found.hip(&search);
+    found.hip(&search, compares);
     found.sycl(&search);
     found.openmp(&search);
     found.launchers();
 
     let mut out = std::io::stdout().lock();
+    if compares {
+        found.machine();
+        writeln!(out, "For a bug report, paste this block:\n\n```text")?;
+    }
     for (topic, text) in &found.rows {
         writeln!(out, "{topic:<18}{text}")?;
     }
-    if found.problems.is_empty() {
+    if !found.problems.is_empty() {
+        writeln!(out, "\nWhat would stop tracing:")?;
+        found.problems.iter().try_for_each(|problem| writeln!(out, "- {problem}"))?;
+    } else if found.has_runtime {
         writeln!(out, "\nNothing was found that would stop tracing.")?;
-        return Ok(ExitCode::SUCCESS);
+    } else {
+        writeln!(out, "\nNo runtime was found, so there was nothing to check. {WHERE_TO_LOOK}")?;
     }
-    writeln!(out, "\nWhat would stop tracing:")?;
-    found.problems.iter().try_for_each(|problem| writeln!(out, "- {problem}"))?;
-    Ok(ExitCode::FAILURE)
+    if compares {
+        writeln!(out, "```")?;
+    }
+    Ok(if found.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn variable(name: &str) -> String {
@@ -56,6 +77,7 @@ impl Findings {
             format!("{}, {}", it.version().unwrap_or("no version in its name"), it.path.display())
         };
         self.rows.push((topic, found.as_ref().map_or("not found".into(), describe)));
+        self.has_runtime |= found.is_some();
         found
     }
 
@@ -78,30 +100,30 @@ impl Findings {
         self.problem_if(limit < 1 << 30, format!("A log ends at {limit} bytes, by `ulimit -f`."));
     }
 
-    fn hip(&mut self, search: &SearchPath) {
+    fn hip(&mut self, search: &SearchPath, compares: bool) {
         let hip = self.library("HIP", search.find("libamdhip64"));
         let near = hip.as_ref().map(|hip| search.starting_at(hip.folder()));
         self.library("ROCr", near.as_ref().unwrap_or(search).find("libhsa-runtime64"));
-        let Some(hip) = hip else { return };
+        let driver = fs::OpenOptions::new().read(true).write(true).open(GPU_DRIVER);
+        let has_gpu = !driver.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        self.problem_if(compares && !has_gpu, format!("--check needs an AMD GPU ({GPU_DRIVER})."));
+        let Some(hip) = hip else {
+            return self.problem_if(
+                has_gpu,
+                format!("This machine has an AMD GPU, but no HIP was found. {WHERE_TO_LOOK}"),
+            );
+        };
         let major = hip.version().and_then(|version| version.split('.').next());
         self.problem_if(
             major.is_some_and(|it| it != "6" && it != "7"),
             "dagprof knows HIP 6 and 7, and no other.",
         );
-        for name in ["HSA_TOOLS_LIB", "ROCP_TOOL_LIBRARIES"] {
-            self.problem_if(
-                !variable(name).is_empty(),
-                format!("{name} loads another profiler, which may take ROCr's queues."),
-            );
-        }
-        let check = match fs::OpenOptions::new().read(true).write(true).open(GPU_DRIVER) {
+        let check = match &driver {
             Ok(_) => self_check::perform(hip.folder()).unwrap_or_else(|error| {
                 self.problems.push(format!("The self-check failed: {error:#}"));
                 "FAILED".into()
             }),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                format!("not run: there is no AMD GPU ({GPU_DRIVER})")
-            }
+            Err(_) if !has_gpu => format!("not run: there is no AMD GPU ({GPU_DRIVER})"),
             Err(error) => {
                 self.problems.push(format!(
                     "{GPU_DRIVER} cannot be opened: {error}. Its group is usually `render`."
@@ -110,6 +132,39 @@ impl Findings {
             }
         };
         self.rows.push(("Self-check", check));
+        if compares && driver.is_ok() {
+            self.compare_on_each_gpu(hip.folder());
+        }
+    }
+
+    fn compare_on_each_gpu(&mut self, hip_folder: &Path) {
+        let (mut gpu, mut gpus) = (0, 1);
+        while gpu < gpus {
+            let outcome = comparison::perform(hip_folder, gpu, &mut gpus).unwrap_or_else(|error| {
+                self.problems.push(format!("The check of GPU {gpu} failed: {error:#}"));
+                "FAILED".into()
+            });
+            self.rows.push(("Check", format!("GPU {gpu} {outcome}")));
+            gpu += 1;
+        }
+    }
+
+    /// What else a bug report needs.
+    fn machine(&mut self) {
+        for (topic, path) in [
+            ("Linux", "/proc/sys/kernel/osrelease"),
+            ("amdgpu driver", "/sys/module/amdgpu/version"),
+        ] {
+            self.rows.extend(fs::read_to_string(path).map(|text| (topic, text.trim().into())));
+        }
+        let all =
+            env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
+        let mut set =
+            Vec::from_iter(all.filter(|variable| {
+                RUNTIME_PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
+            }));
+        set.sort();
+        self.rows.extend(set.into_iter().map(|variable| ("Variable", variable)));
     }
 
     fn sycl(&mut self, search: &SearchPath) {

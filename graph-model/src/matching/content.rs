@@ -46,7 +46,7 @@ pub fn fit(node: &Content, packet: &Packet, arguments: &[u8]) -> Option<Fit> {
     if work.kind == Kind::KERNEL {
         // Arguments that were not read, on either side, rule nothing out.
         let agree = node.arguments.iter().zip(arguments).all(|(left, right)| left == right);
-        return (node_work == work && work.name != 0 && agree).then_some(PERFECT);
+        return (key(node_work) == key(work) && work.name != 0 && agree).then_some(PERFECT);
     }
     let offset = |start: u64, address: u64| {
         let offset = address.checked_sub(start).filter(|_| start != 0)?;
@@ -81,7 +81,7 @@ pub struct ContentIndex {
 fn key(work: Work) -> Work {
     let Work { kind, destination, source, bytes, .. } = work;
     if kind == Kind::KERNEL {
-        work
+        work.in_whole_workgroups()
     } else {
         Work { kind, destination, source, bytes, ..Work::default() }
     }
@@ -100,7 +100,7 @@ impl ContentIndex {
             if alike.first().is_some_and(|&first| {
                 contents[first as usize].arguments.len() != content.arguments.len()
             }) {
-                index.uneven.push(content.work);
+                index.uneven.push(key(content.work));
             }
             alike.push(node);
             index

@@ -109,7 +109,7 @@ impl Shapes {
     }
 
     fn read(&self, submission: &Submission) -> Key {
-        submission.read(self.need_arguments.contains(&submission.packet.work))
+        submission.read(self.need_arguments.contains(&submission.packet.work.in_whole_workgroups()))
     }
 
     /// For work whose place in the order is not known.
@@ -168,7 +168,10 @@ impl Seen {
             self.confirmed += 1;
             return;
         }
-        if self.trust == Trust::Settled {
+        if self.trust == Trust::Settled && place == self.order.len() {
+            // The launches so far were held up at this place, and showed no more.
+            self.trust = Trust::Learning;
+        } else if self.trust == Trust::Settled {
             self.trust = Trust::Broken;
             LOG.notice(
                 "HIP changed the order in which it submits a graph's nodes. Until that was seen, \

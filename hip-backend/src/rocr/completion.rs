@@ -380,6 +380,19 @@ fn drain(with_late_work: bool) {
     unfinished.into_iter().for_each(|awaited| awaited.work.log(UNFINISHED, UNFINISHED));
 }
 
+/// For before ROCr may shut down. Release 7 refuses all calls by the time that it tells its tools,
+/// and some builds of it complain of signals that were not destroyed.
+pub fn harvest_and_destroy_signals() {
+    harvest_if_active(true);
+    for lender in lock(&LENDERS).iter() {
+        let free = std::mem::take(&mut lender.lock().free);
+        for signal in free {
+            // SAFETY: the signal is ours and in no packet, and ROCr is still there.
+            unsafe { original!(core.hsa_signal_destroy_fn(signal)) };
+        }
+    }
+}
+
 /// For when ROCr shuts down, which frees every signal.
 pub fn stop() {
     drain(true);

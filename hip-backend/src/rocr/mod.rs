@@ -62,6 +62,10 @@ unsafe fn tables() -> &'static Tables {
     unsafe { &*TABLES.load(Ordering::Acquire) }
 }
 
+fn is_attached() -> bool {
+    ATTACHED.load(Ordering::Acquire)
+}
+
 pub fn was_attached() -> bool {
     !TABLES.load(Ordering::Relaxed).is_null()
 }
@@ -83,6 +87,12 @@ unsafe extern "C" fn OnLoad(
             .inspect_err(|reason| LOG.warn(&format!("Dispatches are not traced: {reason}.")))
     };
     matches!(LOG.guard(attach), Some(Ok(())))
+}
+
+unsafe extern "C" fn shut_down() -> hsa_status_t {
+    LOG.guard(completion::harvest_and_destroy_signals);
+    // SAFETY: the call is passed on.
+    unsafe { original!(core.hsa_shut_down_fn()) }
 }
 
 #[unsafe(no_mangle)]
@@ -127,6 +137,7 @@ unsafe fn attach(api: *mut HsaApiTable) -> Result<(), String> {
         }
         agents::discover();
         completion::start();
+        replace!(core, core: hsa_shut_down_fn => shut_down);
         kernels::install(core);
         queues::install(core, ext);
         producers::install(core);

@@ -2,9 +2,13 @@
 
 use super::{completion, queues};
 use crate::LOG;
+use bindings::hsa::HSA_STATUS_SUCCESS;
 use collector::{lock, without_signals};
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_millis(10);
 
@@ -20,6 +24,31 @@ fn round() -> bool {
     *is_allowed
 }
 
+/// HIP 7 frees its commands at exit while ROCr's thread may still be running their handlers, and
+/// then crashes. Tracing shifts the threads' timing, so we must not leave that race open.
+fn wait_for_signal_handlers() {
+    /// One turn of that thread takes in the new handlers, and the next runs them and their own.
+    const TURNS: u32 = 3;
+    /// The thread may be this one, or be in a callback of the program's.
+    const PATIENCE: Duration = Duration::from_millis(500);
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn count_turn(_: *mut c_void) {
+        TAKEN.fetch_add(1, Ordering::Release);
+    }
+    let deadline = Instant::now() + PATIENCE;
+    for turn in 0..TURNS {
+        // SAFETY: ROCr has not shut down, and the function takes no data.
+        let ask =
+            || unsafe { original!(ext.hsa_amd_async_function_fn(Some(count_turn), null_mut())) };
+        if !super::is_attached() || ask() != HSA_STATUS_SUCCESS {
+            return;
+        }
+        while TAKEN.load(Ordering::Acquire) == turn && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+    }
+}
+
 pub fn start() {
     /// Runs before ROCr's own destructors. Calls after it harvest when they wait.
     extern "C" fn at_exit() {
@@ -27,6 +56,7 @@ pub fn start() {
             *lock(&IS_ALLOWED) = false;
             queues::check_for_bypasses();
             completion::drain_at_exit();
+            wait_for_signal_handlers();
         });
     }
     let run = || {

@@ -60,8 +60,9 @@ impl Driver {
             };
         }
         match number {
-            // 1.14 has event ages, so that any number of threads can sleep on one signal.
-            GET_VERSION => *argument!([u32; 2]) = [1, 14],
+            // With event ages, so that any number of threads can sleep on one signal, and with
+            // virtual memory, which HIP 7 needs for managed memory too.
+            GET_VERSION => *argument!([u32; 2]) = [1, 15],
             GET_PROCESS_APERTURES => {
                 let request = argument!(GetApertures);
                 for (index, gpu) in GPUS.iter().enumerate().take(request.count as usize) {
