@@ -24,7 +24,8 @@ unsafe fn bytes<'a>(path: *const c_char) -> &'a [u8] {
 }
 
 fn redirected(path: &[u8]) -> Option<CString> {
-    let inside = path.strip_prefix(b"/sys/devices/virtual/kfd/kfd/topology")?;
+    let driver = path.strip_prefix(b"/sys/devices/virtual").or(path.strip_prefix(b"/sys/class"))?;
+    let inside = driver.strip_prefix(b"/kfd/kfd/topology")?;
     CString::new([topology::folder().as_os_str().as_bytes(), inside].concat()).ok()
 }
 
@@ -58,12 +59,27 @@ unsafe extern "C" fn fopen(path: *const c_char, mode: *const c_char) -> *mut FIL
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn fopen64(path: *const c_char, mode: *const c_char) -> *mut FILE {
+    // SAFETY: on this platform the two functions are one.
+    unsafe { fopen(path, mode) }
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
     // SAFETY: the argument is that of the C library's function.
     unsafe {
         let ours = redirected(bytes(path));
         let path = ours.as_deref().map_or(path, CStr::as_ptr);
         next!(c"opendir", fn(path: *const c_char) -> *mut DIR)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn stat(path: *const c_char, status: *mut libc::stat) -> c_int {
+    // SAFETY: the arguments are those of the C library's function.
+    unsafe {
+        let ours = redirected(bytes(path));
+        libc::fstatat(libc::AT_FDCWD, ours.as_deref().map_or(path, CStr::as_ptr), status, 0)
     }
 }
 

@@ -97,7 +97,7 @@ fn gpu_properties(index: usize, first_simd: usize) -> String {
          simd_id_base {first_simd}, max_waves_per_simd 8, lds_size_in_kb 64, wave_front_size 64, \
          array_count 1, simd_arrays_per_engine 1, cu_per_simd_array 8, simd_per_cu 4, \
          max_slots_scratch_cu 32, gfx_target_version 90010, vendor_id 4098, device_id 29711, \
-         location_id {}, drm_render_minor {}, num_sdma_engines 2, num_sdma_queues_per_engine 8, \
+         domain 0, location_id {}, drm_render_minor {}, num_sdma_engines 2, num_sdma_queues_per_engine 8, \
          num_cp_queues 24, max_engine_clk_fcompute 1700, fw_version 78, sdma_fw_version 8, \
          capability {}, unique_id {}, num_xcc 1, num_gws 64",
         (3 + index) << 8,

@@ -1,7 +1,7 @@
 //! Builds the product and the test programs, and runs them in a folder of their own.
 
 use crate::truth::{self, Ran};
-use graph_model::{Dispatch, Launch, Process, Sink, Trace};
+use graph_model::{Dispatch, Launch, Process, ProcessLogs, Sink, Trace};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -164,6 +164,7 @@ pub struct Lab {
 
 /// Everything in a trace of one process.
 pub struct Events {
+    pub process: Process,
     pub launches: Vec<Launch>,
     pub plain: Vec<Dispatch>,
 }
@@ -290,12 +291,18 @@ impl Lab {
     }
 
     pub fn events(&self) -> Events {
-        let trace = Trace::open(&self.path("dagprof-trace")).unwrap();
-        let [logs] = &trace.processes[..] else { panic!("{} processes", trace.processes.len()) };
-        let mut keeper = Keeper::default();
-        logs.read(&mut keeper).unwrap();
-        keeper.0.sort_by_key(|launch| launch.caller.call);
-        Events { launches: keeper.0, plain: keeper.1 }
+        let [only] = self.events_of_each_process().try_into().ok().expect("one process");
+        only
+    }
+
+    pub fn events_of_each_process(&self) -> Vec<Events> {
+        let read = |logs: &ProcessLogs| {
+            let mut keeper = Keeper::default();
+            let process = logs.read(&mut keeper).unwrap();
+            keeper.0.sort_by_key(|launch| launch.caller.call);
+            Events { process, launches: keeper.0, plain: keeper.1 }
+        };
+        Trace::open(&self.path("dagprof-trace")).unwrap().processes.iter().map(read).collect()
     }
 
     /// The simulator's record of the traced run.

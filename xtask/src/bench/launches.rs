@@ -1,20 +1,32 @@
 //! What tracing adds to a graph's launches: time, packets, bytes and memory.
 
-use super::{Runs, hip_program, in_empty, interleaved, numbers, source, with_preload};
+use super::{Runs, hip_program, in_empty, interleaved, numbers, preloading, source, with_preload};
 use anyhow::Result;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use trace_log::{DEFAULT_OUTPUT, DETAIL_VARIABLE};
+use xtask::rocm::Rocm;
 use xtask::{compile, workspace};
 
 const NODES: f64 = 256.0;
 const COLLECTOR: Option<&str> = Some("libdagprof_hip.so");
 
 pub fn time(folder: &Path) -> Result<()> {
-    let program = hip_program("launches")?;
+    time_on(Rocm::Pinned, folder, [1.0 / 3.0, 0.5])
+}
+
+pub fn time_on_hip_7(folder: &Path) -> Result<()> {
+    time_on(Rocm::Debian7, folder, [0.25, 0.25])
+}
+
+/// The targets are for the launch call, and for all threads.
+fn time_on(rocm: Rocm, folder: &Path, targets: [f64; 2]) -> Result<()> {
+    println!("HIP {}", rocm.version()?);
+    let program = compile::hip_with(rocm, &source("launches.hip"), "launches", &[])?;
     let flags = ["-shared", "-fPIC", "-O3", "-Wl,--as-needed"];
-    let tracer = compile::hip(&source("plain_tracer.hip"), "libplain_tracer.so", "gfx90a", &flags)?;
+    let tracer =
+        compile::hip_with(rocm, &source("plain_tracer.hip"), "libplain_tracer.so", &flags)?;
     let variants = [
         ("untraced", None, ("TRACER", "")),
         ("the baseline", tracer.to_str(), ("TRACER", "handlers")),
@@ -27,15 +39,16 @@ pub fn time(folder: &Path) -> Result<()> {
         let mut all_threads: [Runs; 6] = Default::default();
         let in_call = interleaved(9, |variant| {
             let (_, library, (name, value)) = variants[variant];
-            let mut command = with_preload(&program, library);
+            let mut command = preloading(rocm.on_simulator(&program), library);
             command.args([shape, "time", "400"]).env(name, value);
             let times = numbers(in_empty(folder, &mut command)?)?;
             all_threads[variant].0.push(times[1]);
             Ok(times[0])
         })?;
-        for (place, runs, target) in
-            [("in hipGraphLaunch", in_call, 1.0 / 3.0), ("on all threads", all_threads, 0.5)]
-        {
+        for (place, runs, target) in [
+            ("in hipGraphLaunch", in_call, targets[0]),
+            ("on all threads", all_threads, targets[1]),
+        ] {
             let added = runs.each_ref().map(|traced| traced.less(&runs[0]));
             println!("CPU ns for a node of the {shape} graph, {place}: untraced {}", runs[0]);
             println!("  the baseline adds {}", added[1]);

@@ -13,7 +13,7 @@ mod synthetic;
 use anyhow::{Context, Result, ensure};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use xtask::{compile, workspace};
 
 type Benchmark = fn(&Path) -> Result<()>;
@@ -24,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("xpti", callbacks::xpti),
     ("ompt", callbacks::ompt),
     ("launches", launches::time),
+    ("launches7", launches::time_on_hip_7),
     ("packets", launches::packets_and_bytes),
     ("memory", launches::memory),
     ("report", reading::report),
@@ -130,15 +131,19 @@ fn in_empty<'a>(folder: &Path, command: &'a mut Command) -> Result<&'a mut Comma
 
 /// On the simulator. The library is one of the build's, or has a path.
 fn with_preload(program: &Path, library: Option<&str>) -> Command {
-    let mut command = workspace::on_simulator(program);
+    preloading(workspace::on_simulator(program), library)
+}
+
+fn preloading(mut command: Command, library: Option<&str>) -> Command {
     command.env("LD_PRELOAD", [workspace::SIMULATOR, library.unwrap_or_default()].join(":"));
     command
 }
 
 /// The numbers that a program prints.
 fn numbers(command: &mut Command) -> Result<Vec<f64>> {
-    let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
+    let output = command.output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed ({}): {said}", output.status);
     let text = String::from_utf8_lossy(&output.stdout);
     text.split_whitespace()
         .map(|word| word.parse().with_context(|| format!("{command:?} printed {text}")))
