@@ -1,5 +1,5 @@
-// A preload that makes the real ROCr and HIP act as later releases do. As ROCr's first tool, it shows
-// the next one a longer table. LATER says what else it does:
+// A preload that makes the real ROCr and HIP act as later releases do. As ROCr's first tool, it
+// shows the next one a longer table. LATER says what else it does:
 //   described  HIP's queues are made by hsa_amd_queue_create, with their rings in device memory
 //   doorbell   the same, and HIP asks for their doorbells' addresses
 //   dma        the same, and HIP also makes a queue for a DMA engine
@@ -54,7 +54,10 @@ CoreApiTable core;
 AmdExtTable ext, *real_ext;
 HsaApiTable *api;
 
-bool is(const char *mode) { return std::string(getenv("LATER")) == mode; }
+bool is(const std::string &mode) {
+  const char *chosen = getenv("LATER");
+  return chosen && chosen == mode;
+}
 
 hsa_status_t create_queues(hsa_agent_t agent, QueueDescription *first, uint32_t count) {
   for (QueueDescription *one = first; one < first + count; one++) {
@@ -81,7 +84,8 @@ hsa_status_t copy_batch(const CopyOperation *copy, uint32_t, uint32_t count,
 uint64_t publish(const hsa_queue_t *queue, uint64_t count) {
   const uint64_t first = core.hsa_queue_load_write_index_relaxed_fn(queue);
   for (uint64_t index = first; index < first + count; index++)
-    if (auto *packet = slot_of(queue, index); packet->header == 0 && (packet->setup & 0xff) == 200) {
+    if (auto *packet = slot_of(queue, index);
+        packet->header == 0 && (packet->setup & 0xff) == 200) {
       *packet = {};
       packet->header = HSA_PACKET_TYPE_BARRIER_AND;
     }
@@ -142,7 +146,8 @@ hsa_status_t hsa_amd_memory_async_copy(void *to, hsa_agent_t to_agent, const voi
   CopyOperation copy{1, 0, 0, 0, done, from, from_agent, to_agent.handle, to, bytes, {}};
   const void *sources[] = {from, static_cast<const char *>(from) + bytes / 2};
   void *destinations[] = {to, static_cast<char *>(to) + bytes / 2};
-  const uint64_t agents[] = {to_agent.handle, to_agent.handle}, sizes[] = {bytes / 2, bytes - bytes / 2};
+  const uint64_t agents[] = {to_agent.handle, to_agent.handle},
+                 sizes[] = {bytes / 2, bytes - bytes / 2};
   if (is("batches")) {
     copy.entries = 2;
     copy.from = static_cast<const void *>(sources);
@@ -156,6 +161,7 @@ hsa_status_t hsa_amd_memory_async_copy(void *to, hsa_agent_t to_agent, const voi
 hsa_status_t hsa_amd_memory_async_copy_on_engine(void *to, hsa_agent_t to_agent, const void *from,
                                                  hsa_agent_t from_agent, size_t bytes,
                                                  uint32_t count, const hsa_signal_t *waits,
-                                                 hsa_signal_t done, hsa_amd_sdma_engine_id_t, bool) {
+                                                 hsa_signal_t done, hsa_amd_sdma_engine_id_t,
+                                                 bool) {
   return hsa_amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, waits, done);
 }

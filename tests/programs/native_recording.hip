@@ -19,7 +19,9 @@ template <typename Function> Function *of_dispatcher(const char *name) {
   return reinterpret_cast<Function *>(dlsym(dlopen("libxptifw.so", RTLD_LAZY), name));
 }
 
-uint8_t stream_id() { return of_dispatcher<uint8_t(const char *)>("xptiRegisterStream")("ur.call"); }
+uint8_t stream_id() {
+  return of_dispatcher<uint8_t(const char *)>("xptiRegisterStream")("ur.call");
+}
 
 void notify(uint16_t, void *parent, void *event, uint64_t instance, const void *data) {
   static bool has_announced;

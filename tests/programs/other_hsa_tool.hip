@@ -32,9 +32,11 @@ hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
                           void (*on_error)(hsa_status_t, hsa_queue_t *, void *), void *data,
                           uint32_t private_size, uint32_t group_size, hsa_queue_t **queue) {
   queues++;
-  const bool intercepts = std::string(getenv("OTHER_TOOL")) == "intercept";
+  const char *kind = getenv("OTHER_TOOL");
+  const bool intercepts = kind && std::string(kind) == "intercept";
   const auto create = intercepts ? ext.hsa_amd_queue_intercept_create_fn : core.hsa_queue_create_fn;
-  const hsa_status_t status = create(agent, size, type, on_error, data, private_size, group_size, queue);
+  const hsa_status_t status =
+      create(agent, size, type, on_error, data, private_size, group_size, queue);
   return intercepts ? ext.hsa_amd_queue_intercept_register_fn(*queue, on_packets, nullptr) : status;
 }
 

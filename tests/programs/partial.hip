@@ -21,8 +21,8 @@ int main() {
   for (const dim3 grid : {dim3(100), dim3(100), dim3(64), dim3(130, 5)}) {
     Tagged kernel(nullptr, tag++);
     CHECK(hipStreamUpdateCaptureDependencies(stream, nullptr, 0, hipStreamSetCaptureDependencies));
-    CHECK(hipExtModuleLaunchKernel(function, grid.x, grid.y, 1, 64, grid.y > 1 ? 2 : 1, 1, 0, stream,
-                                   kernel.pointers, nullptr));
+    CHECK(hipExtModuleLaunchKernel(function, grid.x, grid.y, 1, 64, grid.y > 1 ? 2 : 1, 1, 0,
+                                   stream, kernel.pointers, nullptr));
   }
   hipGraphNode_t nodes[4];
   size_t count = 4;

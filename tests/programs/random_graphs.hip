@@ -152,7 +152,8 @@ private:
     }
     if (node.type == Host) CHECK(hipGraphAddHostNode(handle, into, nullptr, 0, &host));
     if (node.type == Empty) CHECK(hipGraphAddEmptyNode(handle, into, nullptr, 0));
-    if (node.type == Record) CHECK(hipGraphAddEventRecordNode(handle, into, nullptr, 0, new_event()));
+    if (node.type == Record)
+      CHECK(hipGraphAddEventRecordNode(handle, into, nullptr, 0, new_event()));
     if (node.type == Wait) CHECK(hipGraphAddEventWaitNode(handle, into, nullptr, 0, new_event()));
   }
 
@@ -221,7 +222,8 @@ private:
     // With its own threads, HIP waits forever for a disabled node on another branch.
     size_t roots;
     CHECK(hipGraphGetRootNodes(graph, nullptr, &roots));
-    const bool can_disable = (is_chain || !getenv("AMD_DIRECT_DISPATCH")) && (!is_hip_7 || roots > 1);
+    const bool can_disable =
+        (is_chain || !getenv("AMD_DIRECT_DISPATCH")) && (!is_hip_7 || roots > 1);
     if (node.parent < 0 && can_disable && pick(3) == 0) {
       node.enabled = !node.enabled;
       CHECK(hipGraphNodeSetEnabled(exec, node.handle, node.enabled));

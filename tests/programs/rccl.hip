@@ -28,7 +28,8 @@ int main() {
   const auto sum = [&] {
     CHECK(ncclGroupStart());
     on_each([](Rank &rank, ncclComm_t communicator) {
-      CHECK(ncclAllReduce(rank.values, rank.values, count, ncclFloat, ncclSum, communicator, rank.stream));
+      CHECK(ncclAllReduce(rank.values, rank.values, count, ncclFloat, ncclSum, communicator,
+                          rank.stream));
     });
     CHECK(ncclGroupEnd());
   };
@@ -39,7 +40,9 @@ int main() {
   });
   for (int round = 0; round < 3; round++) sum();
 
-  on_each([](Rank &rank, ncclComm_t) { CHECK(hipStreamBeginCapture(rank.stream, hipStreamCaptureModeRelaxed)); });
+  on_each([](Rank &rank, ncclComm_t) {
+    CHECK(hipStreamBeginCapture(rank.stream, hipStreamCaptureModeRelaxed));
+  });
   sum();
   on_each([](Rank &rank, ncclComm_t) {
     hipGraph_t graph;

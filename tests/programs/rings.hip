@@ -1,13 +1,16 @@
-// `rings seed N`: threads launch graphs on several streams, far ahead of the GPU, with plain kernels
-// in between. Most graphs are chains of about as many packets as HIP 7 writes in one batch. A node's
-// tag is its id, and a plain kernel's is `plain`. It prints how many dispatches the graphs must have.
+// `rings seed N`: threads launch graphs on several streams, far ahead of the GPU, with plain
+// kernels in between. Most graphs are chains of about as many packets as HIP 7 writes in one batch.
+// A node's tag is its id, and a plain kernel's is `plain`. It prints how many dispatches the graphs
+// must have.
 #include "common.h"
 #include <atomic>
+#include <mutex>
 #include <random>
 #include <thread>
 
 constexpr int plain = 64 * 1000;
 static std::atomic<long> expected_sum, expected_dispatches;
+static std::mutex building;
 
 static void launch_graphs(unsigned seed, int *sum) {
   std::mt19937 random(seed);
@@ -21,6 +24,8 @@ static void launch_graphs(unsigned seed, int *sum) {
     const bool is_chain = pick(4) != 0;
     const int sizes[] = {1 + pick(40), 253 + pick(7), 253 + pick(7), 510 + pick(5), 1100};
     count = sizes[is_chain ? pick(5) : 0];
+    // Untraced too, HIP 7.2 may drop nodes for good when two threads build graphs at once.
+    const std::lock_guard one_at_a_time(building);
     hipGraph_t graph = new_graph();
     std::vector<hipGraphNode_t> nodes{add_tagged(graph, sum, 0)};
     for (int id = 1; id < count; id++)

@@ -116,12 +116,26 @@ void in_vendor_format(uint8_t format) {
     uint64_t kernel;
     Arguments *arguments;
     hsa_signal_t waits_for, done;
-  } packet{HSA_PACKET_TYPE_INVALID, format, 3, {8, 4, 2}, 5, 6, 7, {2, 3, 1}, 0, 512, kernel, &arguments, {}, {}};
+  } packet{HSA_PACKET_TYPE_INVALID,
+           format,
+           3,
+           {8, 4, 2},
+           5,
+           6,
+           7,
+           {2, 3, 1},
+           0,
+           512,
+           kernel,
+           &arguments,
+           {},
+           {}};
   static_assert(sizeof packet == 64);
   hsa_queue_t *queue = new_queue();
   const uint64_t first = hsa_queue_add_write_index_relaxed(queue, 2);
   memcpy(slot_of(queue, first), &packet, sizeof packet);
-  __atomic_store_n(&slot_of(queue, first)->header, HSA_PACKET_TYPE_VENDOR_SPECIFIC, __ATOMIC_RELEASE);
+  __atomic_store_n(&slot_of(queue, first)->header, HSA_PACKET_TYPE_VENDOR_SPECIFIC,
+                   __ATOMIC_RELEASE);
   write_packet(queue, first + 1, kernel, &arguments, done);
   ring_and_wait(queue, first + 1);
   check(hsa_queue_destroy(queue));

@@ -21,7 +21,8 @@ static READY: LazyLock<()> = LazyLock::new(|| {
         let (name, version) = (rocm.name(), rocm.version().unwrap());
         let role = if rocm == *ROCM { ", for tests that choose none" } else { "" };
         // Past the test runner, which shows a test's output only if it fails.
-        writeln!(std::io::stderr(), "ROCm {name} has HIP {version}{role}").unwrap();
+        let line = format!("ROCm {name} has HIP {version}{role}\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
 });
 

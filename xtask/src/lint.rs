@@ -4,7 +4,9 @@ use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xtask::packages::{CLANG, CLANG_TIDY, DPCPP, LINTERS, OPENMP_FOLDER, with_node};
+use xtask::packages::{
+    CLANG, CLANG_TIDY, DEBIAN_ROCM_6, DEBIAN_ROCM_7, DPCPP, LINTERS, OPENMP_FOLDER, with_node,
+};
 use xtask::{compile, workspace};
 
 pub fn rust() -> Result<()> {
@@ -72,7 +74,12 @@ pub fn other_languages() -> Result<()> {
             .args(hip)
             // HIP 6's headers use a macro that Clang has since dropped.
             .args(["--", "--cuda-host-only", "-D__AMDGCN_WAVEFRONT_SIZE=64"])
-            .args(compile::hip_flags("gfx90a", &CLANG_TIDY.path("lib/clang/22"))),
+            .args(compile::hip_flags("gfx90a", &CLANG_TIDY.path("lib/clang/22")))
+            // For rocBLAS and RCCL.
+            .args(
+                [DEBIAN_ROCM_6, DEBIAN_ROCM_7]
+                    .map(|tree| format!("-idirafter{}", tree.path("usr/include").display())),
+            ),
     )?;
     xtask::run(
         tool(CLANG_TIDY.path("bin/clang-tidy"))
