@@ -36,8 +36,8 @@ constexpr size_t slot_bytes = 1024, slots = 1024;
 static std::atomic<int> tags{1};
 
 // Untraced, HIP 7.2 crashes, hangs or drops nodes on each of these, so they are left out there: a
-// child graph on a branch, destroying a branching exec just after its launch, a disabled node in a
-// graph that it runs on one stream, and an allocation with its own threads.
+// child graph on a branch, destroying a branching exec just after its launch, and a disabled node
+// in a graph that it runs on one stream.
 constexpr bool is_hip_7 = HIP_VERSION_MAJOR >= 7;
 
 struct Node {
@@ -303,7 +303,8 @@ int main(int, char **argv) {
   for (int index = 0; index < number(argv, "threads", 3); index++)
     threads.emplace_back([=] {
       Worker worker(3 * number(argv, "seed") + index, index / 2);
-      const bool allocates = index == 0 && !(is_hip_7 && getenv("AMD_DIRECT_DISPATCH"));
+      // Untraced too, HIP's own threads hang on a node that allocates virtual memory.
+      const bool allocates = index == 0 && !getenv("AMD_DIRECT_DISPATCH");
       for (int life = 0; life < 4; life++) worker.live_once(allocates && life == 3);
     });
   for (auto &thread : threads) thread.join();

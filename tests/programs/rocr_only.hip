@@ -1,18 +1,20 @@
 // Dispatches the kernel in compiled.hsaco through ROCr alone: once with a signal of its own, and
-// twice with one signal for both. Then it shuts ROCr down, and does it all again.
+// twice with one signal for both. Then it shuts ROCr down. Its argument says how often it does all
+// this.
 #include "rocr.h"
 #include <cstdio>
 #include <sim_gpu.h>
+#include <string>
 
 extern "C" void twin_compiled(const Arguments *arguments, SimDispatch *dispatch) {
   *arguments->sum += arguments->tag;
   dispatch->duration_ns = 1000 * static_cast<uint64_t>(arguments->tag);
 }
 
-int main() {
+int main(int, char **argv) {
   int sum = 0;
   Arguments arguments[] = {{&sum, 1}, {&sum, 2}, {&sum, 3}};
-  for (int round = 0; round < 2; round++) {
+  for (int round = 0; round < std::stoi(argv[1]); round++) {
     hsa_agent_t gpu;
     hsa_queue_t *queue;
     hsa_signal_t done;

@@ -114,8 +114,11 @@ fn kernels_from_hiprtc_are_traced_through_hip_and_through_rocr_alone() {
 
     let alone = Lab::new();
     fs::copy(lab.path("compiled.hsaco"), alone.path("compiled.hsaco")).unwrap();
-    assert_eq!(alone.trace("rocr_only.hip", "").succeeded().stdout, "sum 12\n");
-    assert_eq!(truth::pair(alone.events().plain.iter(), &alone.ran()).len(), 6);
+    // Untraced too, Debian's ROCr 7 cannot be started a second time.
+    let rounds = if alone.rocm == Rocm::Debian7 { 1 } else { 2 };
+    let run = alone.trace("rocr_only.hip", &rounds.to_string()).succeeded();
+    assert_eq!(run.stdout, format!("sum {}\n", 6 * rounds));
+    assert_eq!(truth::pair(alone.events().plain.iter(), &alone.ran()).len(), 3 * rounds);
     assert_eq!(each(&alone.json()["processes"][0]["outside_graphs"], "name"), json!(["compiled"]));
 }
 

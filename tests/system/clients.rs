@@ -65,8 +65,9 @@ fn rocblas_under_capture_has_each_kernel_on_its_callers_line() {
 
 #[test]
 fn rccl_sums_over_two_gpus_directly_and_in_graphs() {
-    // The simulator has no management interface.
-    let lab = Lab::on(Rocm::Debian7).with("RCCL_USE_ROCM_SMI_LIB=0 NCCL_SOCKET_IFNAME=lo");
+    // The simulator has no management interface, and no handles for sharing memory.
+    let variables = "RCCL_USE_ROCM_SMI_LIB=0 NCCL_P2P_DISABLE=1 NCCL_SOCKET_IFNAME=lo";
+    let lab = Lab::on(Rocm::Debian7).with(variables);
     let run = lab.trace("rccl.hip", "").succeeded();
     assert_has(&run.stdout, "summed\n");
     assert_has(&run.stderr, "Complete: saw 10 of 10 graph dispatches, each with its node.");

@@ -4,6 +4,7 @@ use crate::exported::{Row, csv, distinct, json, sql};
 use crate::harness::{DMA_COPIES, Lab, list, program};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
+use xtask::rocm::Rocm;
 
 const NODES: [&str; 6] = ["kernel_a", "kernel_b", "kernel_a", "kernel_c", "kernel_a", "kernel_b"];
 
@@ -111,7 +112,8 @@ fn rocpd_views() {
         query(
             "SELECT size, src_agent_type, dst_agent_type FROM memory_copies ORDER BY start DESC LIMIT 1"
         ),
-        ["4|GPU|CPU"]
+        // HIP 7 copies the result back with a kernel.
+        [if lab.rocm == Rocm::Debian7 { "4|CPU|GPU" } else { "4|GPU|CPU" }]
     );
     let allocated = "SELECT m.agent_type FROM memory_allocations m JOIN regions r USING (stack_id) WHERE r.name = 'hipMalloc' AND size = 4";
     assert_eq!(query(allocated), ["GPU"]);

@@ -1,11 +1,10 @@
 //! Random graphs with every type of node, changed between launches from several threads.
 
-use crate::harness::{Lab, ROCM, list, seeds};
+use crate::harness::{Lab, list, seeds};
 use crate::truth;
 use graph_model::Attribution;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
-use xtask::rocm::Rocm;
 
 /// The nodes that a launch must run, with their tags.
 type Plan = Vec<(u32, Range<u64>)>;
@@ -75,8 +74,8 @@ fn every_dispatch_has_its_own_node() {
 #[test]
 fn also_when_hips_own_threads_write_the_packets() {
     // The program says why it does not allocate there.
-    let on_hip_7 = "child_graph copy empty event_record event_wait host kernel memset";
-    check_seeds("AMD_DIRECT_DISPATCH=0", if *ROCM == Rocm::Debian7 { on_hip_7 } else { ALL_KINDS });
+    let kinds = "child_graph copy empty event_record event_wait host kernel memset";
+    check_seeds("AMD_DIRECT_DISPATCH=0", kinds);
 }
 
 #[test]
