@@ -36,8 +36,7 @@ constexpr size_t slot_bytes = 1024, slots = 1024;
 static std::atomic<int> tags{1};
 
 // Untraced, HIP 7.2 crashes, hangs or drops nodes on each of these, so they are left out there: a
-// child graph on a branch, destroying a branching exec just after its launch, and a disabled node
-// in a graph that it runs on one stream.
+// child graph on a branch, destroying a branching exec just after its launch, and a disabled node.
 constexpr bool is_hip_7 = HIP_VERSION_MAJOR >= 7;
 
 struct Node {
@@ -220,10 +219,7 @@ private:
   void change(Node &node, bool allocates) {
     if (!node.is_work()) return;
     // With its own threads, HIP waits forever for a disabled node on another branch.
-    size_t roots;
-    CHECK(hipGraphGetRootNodes(graph, nullptr, &roots));
-    const bool can_disable =
-        (is_chain || !getenv("AMD_DIRECT_DISPATCH")) && (!is_hip_7 || roots > 1);
+    const bool can_disable = !is_hip_7 && (is_chain || !getenv("AMD_DIRECT_DISPATCH"));
     if (node.parent < 0 && can_disable && pick(3) == 0) {
       node.enabled = !node.enabled;
       CHECK(hipGraphNodeSetEnabled(exec, node.handle, node.enabled));
