@@ -6,10 +6,11 @@ use std::{env, fs};
 
 /// For builds whose collectors are shipped beside them, and so need not be built twice.
 const OPT_OUT: &str = "DAGPROF_SEPARATE_COLLECTORS";
-const COLLECTORS: [(&str, &str); 3] = [
-    ("hip-backend", "libdagprof_hip.so"),
-    ("ompt-tool", "libdagprof_ompt.so"),
-    ("xpti-subscriber", "libxpti_rs.so"),
+/// Each one's folder, package and file.
+const COLLECTORS: [(&str, &str, &str); 3] = [
+    ("hip-backend", "dagprof-hip", "libdagprof_hip.so"),
+    ("ompt-tool", "dagprof-ompt", "libdagprof_ompt.so"),
+    ("xpti-subscriber", "dagprof-xpti", "libxpti_rs.so"),
 ];
 const SHARED_SOURCES: [&str; 7] =
     ["archive", "bindings", "code-object", "collector", "trace-log", "Cargo.toml", "Cargo.lock"];
@@ -24,7 +25,7 @@ fn main() {
     let mut entries = String::new();
     if variable("PROFILE") == "release" && env::var_os(OPT_OUT).is_none() {
         let built = build(&out);
-        for (_, name) in COLLECTORS {
+        for (.., name) in COLLECTORS {
             entries += &format!("({name:?}, include_bytes!({:?})),", built.join(name));
         }
     }
@@ -33,12 +34,12 @@ fn main() {
 
 /// Returns the folder that holds them.
 fn build(out: &Path) -> PathBuf {
-    for source in COLLECTORS.map(|(package, _)| package).into_iter().chain(SHARED_SOURCES) {
+    for source in COLLECTORS.map(|(folder, ..)| folder).into_iter().chain(SHARED_SOURCES) {
         println!("cargo::rerun-if-changed=../{source}");
     }
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["build", "--release", "--locked", "--target", &variable("TARGET")]);
-    cargo.args(COLLECTORS.iter().flat_map(|(package, _)| ["--package", package]));
+    cargo.args(COLLECTORS.iter().flat_map(|(_, package, _)| ["--package", package]));
     // The outer build holds the lock on its own folders.
     cargo.env("CARGO_TARGET_DIR", out).env("CARGO_BUILD_BUILD_DIR", out);
     let status = cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").status().expect("Cargo can be run");

@@ -1,7 +1,7 @@
 //! An archive's files. They are their owner's alone, and no link among them is followed.
 
 use crate::error::At;
-use crate::{Error, Problem, Reader, manifest};
+use crate::{Error, Problem};
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -53,7 +53,7 @@ pub fn process_folders(root: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn has_events(folder: &Path) -> bool {
+pub fn has_events(folder: &Path) -> bool {
     folder.join(EVENTS).symlink_metadata().is_ok()
 }
 
@@ -62,20 +62,4 @@ pub fn processes(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let found =
         if has_events(path) { vec![path.into()] } else { process_folders(path).at(path)? };
     if found.is_empty() { Err(Problem::NoRecording).at(path) } else { Ok(found) }
-}
-
-/// Refuses one that holds another recorder's files. One process's folder speaks for all.
-pub fn make_root(root: &Path) -> Result<(), Error> {
-    let first = process_folders(root).unwrap_or_default().into_iter().next();
-    let is_foreign = |folder: PathBuf| {
-        Reader::open(&folder)
-            .is_err_and(|error| matches!(error.problem, Problem::Foreign | Problem::Upstream))
-    };
-    if has_events(root) || manifest::is_foreign(root) || first.is_some_and(is_foreign) {
-        return Err(Problem::Occupied).at(root);
-    }
-    if let Some(parent) = root.parent() {
-        fs::create_dir_all(parent).at(parent)?;
-    }
-    private_folder().recursive(true).create(root).at(root)
 }

@@ -1,9 +1,8 @@
 //! The bytes of `events.bin`: a header, and a frame for each event.
 
-use crate::{Event, Problem};
+use crate::{Event, Problem, VERSION};
 use twox_hash::XxHash3_64;
 
-pub const VERSION: u32 = 1;
 pub const MAX_EVENT_BYTES: usize = 4 << 20;
 pub const HEADER_BYTES: usize = 12;
 pub const PREFIX_BYTES: usize = 16;

@@ -22,18 +22,22 @@ mod frames;
 mod manifest;
 mod reader;
 mod repair;
+mod root;
 mod store;
 mod writer;
 
 pub use error::{Error, Problem};
 pub use event::*;
-pub use folder::{make_root, processes};
-pub use frames::{MAX_EVENT_BYTES, VERSION};
+pub use folder::processes;
+pub use frames::MAX_EVENT_BYTES;
 pub use reader::{Ending, Reader};
 pub use repair::repair;
+pub use root::make_root;
 pub use store::{PIECE_BYTES, Store};
 pub use writer::Writer;
 
+/// Of the format.
+pub const VERSION: u32 = 1;
 /// The variable by which AMD's recorder is turned on, and so is ours.
 pub const CAPTURE_VARIABLE: &str = "HIP_HRR_CAPTURE_OUTPUT";
 /// The same, under a name that HIP does not read.

@@ -36,7 +36,7 @@ pub fn repair(folder: &Path) -> Result<Ending, Error> {
     manifest::write_process(folder, summary, u64::MAX)?;
     let folder = folder.canonicalize().at(folder)?;
     let is_named_so =
-        folder.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PROCESS_PREFIX));
+        folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PROCESS_PREFIX));
     // A process's folder may have been copied out of its root.
     match folder.parent().filter(|root| is_named_so && manifest::is_ours(root)) {
         Some(root) => manifest::write_root(root, u64::MAX).map(|()| ending),

@@ -29,7 +29,7 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
 impl Writer {
     /// No file grows past `size_limit`, since the kernel would answer with a fatal signal.
     pub fn create(root: &Path, origin: Origin, size_limit: u64) -> Result<Self, Error> {
-        folder::make_root(root)?;
+        crate::make_root(root)?;
         let folder = claim_folder(root, origin.pid).at(root)?;
         let store = Store::create(&folder)?;
         let file = folder::create_private(&folder.join(EVENTS)).at(&folder)?;

@@ -41,6 +41,12 @@ pub enum Subcommand {
     /// Write a trace in rocprofv3's formats, for Perfetto, or as Parquet
     #[command(mut_args = take_optional_truth)]
     Convert(Convert),
+    /// Store source lines and checksums in logs that were written without dagprof at hand
+    Seal {
+        /// The folder that holds the trace
+        #[arg(value_name = "DIR", env = OUTPUT_VARIABLE, default_value = DEFAULT_OUTPUT)]
+        trace: PathBuf,
+    },
     /// Replay a recorded HIP program, and compare its results
     Replay(Box<playback::Options>),
     /// Name the runtimes on this machine, say what would stop tracing, and try it on the GPU
@@ -151,7 +157,7 @@ fn parse_category(word: &str) -> Result<&'static str, String> {
         "false" | "no" | "off" | "n" | "f" | "0" => Ok(""),
         _ => CATEGORIES
             .into_iter()
-            .find(|it| *it == word)
+            .find(|known| *known == word)
             .ok_or_else(|| format!("expected {}", CATEGORIES.join(", "))),
     }
 }
@@ -324,8 +330,11 @@ pub enum Rows {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Choosing a part, each by a list such as 0-3,7")]
+#[command(next_help_heading = "Choosing a part (a LIST is like 0-3,7)")]
 pub struct Part {
+    /// One run by its number, counted from 1 as they began, or `all` [default: the newest]
+    #[arg(long, value_name = "RUN", value_parser = RunChoice::parse)]
+    pub run: Option<RunChoice>,
     /// Each graph numbers its launches from 0
     #[arg(long, value_name = "LIST")]
     pub launches: Option<Numbers>,
@@ -336,11 +345,35 @@ pub struct Part {
     pub rank: Option<Numbers>,
 }
 
+#[derive(Clone, Copy)]
+pub enum RunChoice {
+    Newest,
+    BeforeNewest,
+    Number(usize),
+    All,
+}
+
+impl RunChoice {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        match &*text.trim().to_lowercase() {
+            "all" => Ok(Self::All),
+            "newest" | "latest" | "last" => Ok(Self::Newest),
+            number => number
+                .parse()
+                .map(Self::Number)
+                .map_err(|_| "expected a run's number, newest or all"),
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Diff {
     /// The folder that holds the earlier trace
     pub old: PathBuf,
     pub new: PathBuf,
+    /// As --run does for NEW. If OLD and NEW are one folder, the default is the run before NEW's
+    #[arg(long, value_name = "RUN", value_parser = RunChoice::parse)]
+    pub old_run: Option<RunChoice>,
     /// Exit with 1 if a node, or a launch's busy time, is slower by more than this
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     pub fail_above: Option<f64>,
@@ -356,7 +389,7 @@ pub struct Diff {
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').trim().parse().ok();
     number
-        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
         .ok_or("expected a number from 0 up, as in 10 or 2.5")
 }
 

@@ -27,7 +27,10 @@ impl Domains {
             (Domain::Markers, self.marker_trace.or(all)),
             (
                 Domain::OpenMp,
-                self.ompt_trace.as_ref().map(|words| words.iter().any(|it| !it.is_empty())).or(all),
+                self.ompt_trace
+                    .as_ref()
+                    .map(|words| words.iter().any(|category| !category.is_empty()))
+                    .or(all),
             ),
         ];
         let chosen =
@@ -99,7 +102,7 @@ impl Job<'_> {
             .output
             .output_directory
             .as_ref()
-            .map_or(Ok(self.default_folder.into()), |it| keys::expand(it, origin))?;
+            .map_or(Ok(self.default_folder.into()), |pattern| keys::expand(pattern, origin))?;
         Ok((folder.join(self.subfolder), keys::expand(self.output.name(), origin)?))
     }
 

@@ -17,7 +17,7 @@ pub fn collectors_folder() -> Result<PathBuf> {
     let program = env::current_exe().context("cannot find dagprof's own path")?;
     let beside = program.parent().unwrap_or(Path::new("/"));
     let missing =
-        |folder: &Path| [HIP, SYCL, OPENMP].into_iter().find(|it| !folder.join(it).is_file());
+        |folder: &Path| [HIP, SYCL, OPENMP].into_iter().find(|file| !folder.join(file).is_file());
     let mut installed = [beside.into(), beside.with_file_name("lib/dagprof")].into_iter();
     let folder = match installed.find(|folder: &PathBuf| missing(folder).is_none()) {
         Some(folder) => folder,
@@ -42,7 +42,8 @@ pub fn collectors_folder() -> Result<PathBuf> {
 
 /// In the user's cache, where a job's other hosts usually find them too.
 fn unpacked() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let named =
+        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|cache| cache.is_absolute());
     let cache = named.or_else(|| Some(env::home_dir()?.join(".cache")));
     let mut hasher = DefaultHasher::new();
     EMBEDDED.hash(&mut hasher);

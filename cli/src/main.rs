@@ -15,6 +15,8 @@ mod reading;
 mod recording;
 mod refusals;
 mod reporting;
+mod runs;
+mod sealing;
 mod statistics;
 mod tracing;
 mod witness;
@@ -53,6 +55,7 @@ fn run() -> Result<ExitCode> {
         (Some(Subcommand::Convert(convert)), _) => {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Seal { trace }), _) => sealing::run(&trace).map(|()| ExitCode::SUCCESS),
         (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
         (Some(Subcommand::Doctor { run_graph: true, .. }), _) => {
             doctor::run_graph().map(|()| ExitCode::SUCCESS)

@@ -1,6 +1,7 @@
 //! Opens the chosen part of a trace, and shows progress while it is read.
 
-use crate::arguments::Part;
+use crate::arguments::{Part, RunChoice};
+use crate::runs;
 use anyhow::{Result, ensure};
 use graph_model::{Choice, Graph, Process, Trace};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,7 +14,12 @@ use std::time::Duration;
 const MOST_IN_FULL: usize = 16;
 
 pub fn open(path: &Path, part: &Part) -> Result<Trace> {
+    open_run(path, part.run, part)
+}
+
+pub fn open_run(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Trace> {
     let mut trace = Trace::open(path)?;
+    runs::choose(&mut trace, run.unwrap_or(RunChoice::Newest), path)?;
     if let Some(ranks) = &part.rank {
         let highest = trace.processes.iter().filter_map(|logs| logs.origin().rank).max();
         trace.processes.retain(|logs| ranks.contains(logs.origin().rank.unwrap_or(0).into()));
@@ -24,7 +30,11 @@ pub fn open(path: &Path, part: &Part) -> Result<Trace> {
     if part.graph.is_some() || part.launches.is_some() {
         let choice = Choice { graphs: part.graph.clone(), launches: part.launches.clone() };
         let selections = with_progress(&trace, "Choosing", || trace.survey(&choice))?;
-        trace.processes.iter_mut().zip(selections).for_each(|(logs, it)| logs.selection = it);
+        trace
+            .processes
+            .iter_mut()
+            .zip(selections)
+            .for_each(|(logs, selection)| logs.selection = selection);
     }
     Ok(trace)
 }
@@ -43,7 +53,7 @@ pub fn read(trace: &Trace) -> Result<Report> {
             .processes
             .par_iter()
             .enumerate()
-            .map(|(index, logs)| logs.read(&mut ()).map(|it| kept(it, index, trace)))
+            .map(|(index, logs)| logs.read(&mut ()).map(|process| kept(process, index, trace)))
             .collect::<Result<_, _>>()
     };
     Ok(Report { processes: with_progress(trace, "Reading", read_all)?, ..Report::for_trace(trace) })

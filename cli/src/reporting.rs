@@ -1,8 +1,8 @@
 //! `dagprof report` and `dagprof diff`.
 
-use crate::arguments::{self, DiffFormat, ReportFormat, Rows};
+use crate::arguments::{self, DiffFormat, ReportFormat, Rows, RunChoice};
 use crate::output::{say, style_for};
-use crate::reading::{open, read};
+use crate::reading::{open, open_run, read};
 use anyhow::{Context, Result, ensure};
 use graph_model::GroupBy;
 use report::{Detail, Diff, Gate, Style, TextOptions};
@@ -55,9 +55,16 @@ pub fn report(arguments: &arguments::Report) -> Result<()> {
 /// As with `diff` itself, 1 is a finding and 2 is trouble.
 pub fn diff(arguments: &arguments::Diff) -> ExitCode {
     let compare = || {
-        let [old, new] =
-            [&arguments.old, &arguments.new].map(|path| read(&open(path, &arguments.part)?));
-        let (old, new) = (old?, new?);
+        let arguments::Diff { old, new, old_run, part, .. } = arguments;
+        let is_one_folder =
+            old.canonicalize().is_ok_and(|old| new.canonicalize().is_ok_and(|new| old == new));
+        let old_run = old_run.or(match part.run {
+            Some(RunChoice::All) => part.run,
+            _ if !is_one_folder => None,
+            Some(RunChoice::Number(number)) => Some(RunChoice::Number(number.max(2) - 1)),
+            _ => Some(RunChoice::BeforeNewest),
+        });
+        let (old, new) = (read(&open_run(old, old_run, part)?)?, read(&open(new, part)?)?);
         let diff = Diff::new(&old, &new, arguments.fail_above);
         let written = write_to(arguments.output.as_deref(), |style, out| match arguments.format {
             DiffFormat::Text => diff.write_text(style, out),

@@ -3,7 +3,7 @@
 use crate::arguments::{self, LogLevel};
 use crate::exporting::{self, Job};
 use crate::output::{say, shell_word, show, style_for};
-use crate::{child, collectors, keys, reading, recording};
+use crate::{child, collectors, keys, reading, recording, sealing};
 use anyhow::{Context, Result, ensure};
 use export::Domain;
 use graph_model::{Origin, Trace};
@@ -143,13 +143,13 @@ impl<'a> Run<'a> {
         collectors::load_into(command, wants_openmp != Some(false))?;
         if wants_openmp == Some(true) {
             let inherited =
-                || env::var("ROCPROF_OMPT_TRACE_OPERATIONS").ok().filter(|it| !it.is_empty());
+                || env::var("ROCPROF_OMPT_TRACE_OPERATIONS").ok().filter(|words| !words.is_empty());
             let listed = arguments
                 .domains
                 .ompt_trace
                 .as_ref()
                 .map(|words| words.join(","))
-                .filter(|it| it != "all");
+                .filter(|operation| operation != "all");
             command.env(CATEGORIES_VARIABLE, listed.or_else(inherited).unwrap_or("all".into()));
             if arguments.domains.ompt_trace.is_none() {
                 command.env(OPTIONAL_VARIABLE, "1");
@@ -175,7 +175,9 @@ impl<'a> Run<'a> {
         let periods: Vec<_> = arguments
             .collection_period
             .iter()
-            .map(|it| format!("{}:{}:{}", ns(it.delay), ns(it.duration), it.repeats))
+            .map(|period| {
+                format!("{}:{}:{}", ns(period.delay), ns(period.duration), period.repeats)
+            })
             .collect();
         if !periods.is_empty() {
             command.env(PERIODS_VARIABLE, periods.join(","));
@@ -211,6 +213,12 @@ impl<'a> Run<'a> {
                 self.log_folder.display()
             ));
             return Ok(());
+        }
+        // The trace is whole without it, so the summary goes on.
+        if let Ok(trace) = Trace::open_run(&self.log_folder, self.id)
+            && let Err(error) = sealing::seal_logs(&trace)
+        {
+            say(format_args!("{error:#}; a report will need the program's files for its lines"));
         }
         let trace = match Trace::open_run(&self.log_folder, self.id) {
             Err(graph_model::Error::NoTrace { .. }) => {

@@ -49,7 +49,9 @@ pub fn image_length<'a>(start: impl Fn(usize) -> Option<&'a [u8]>) -> Option<usi
     let sections = table(header.e_shoff(LE), header.e_shnum.get(LE), header.e_shentsize(LE))?;
     let segments = table(header.e_phoff(LE), header.e_phnum.get(LE), header.e_phentsize(LE))?;
     let loaded = header.program_headers(LE, start(segments)?).ok()?;
-    let ends = loaded.iter().map(|it| it.p_offset(LE).saturating_add(it.p_filesz(LE)) as usize);
+    let ends = loaded
+        .iter()
+        .map(|segment| segment.p_offset(LE).saturating_add(segment.p_filesz(LE)) as usize);
     Some(ends.fold(sections.max(segments), usize::max))
 }
 

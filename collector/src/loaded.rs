@@ -1,8 +1,10 @@
 //! The files that are loaded. Unlike `dladdr`, this does not wait for a running constructor.
 
-use crate::{c_bytes, c_slice, forks};
+use crate::forks;
+use crate::pointers::{c_bytes, c_slice};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub struct LoadedFile {
     /// Empty for the program.
@@ -59,4 +61,63 @@ pub fn around(address: usize) -> Option<LoadedFile> {
         found.is_some()
     });
     found
+}
+
+/// How many files have been unloaded so far.
+pub(crate) fn unloads() -> u64 {
+    let mut count = 0;
+    visit_until(|file| {
+        count = file.dlpi_subs;
+        true
+    });
+    count
+}
+
+/// Whether the address is in the program's own code, which is never unloaded. Takes no lock once known.
+#[inline]
+pub(crate) fn is_in_program(address: usize) -> bool {
+    static RANGE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+    if RANGE[1].load(Ordering::Acquire) == 0 {
+        // The program comes first.
+        visit_until(|program| {
+            let whole =
+                segments(program, libc::PT_LOAD).reduce(|first, next| first.start..next.end);
+            let Range { start, end } = whole.unwrap_or(1..1);
+            RANGE[0].store(start, Ordering::Relaxed);
+            RANGE[1].store(end, Ordering::Release);
+            true
+        });
+    }
+    (RANGE[0].load(Ordering::Relaxed)..RANGE[1].load(Ordering::Relaxed)).contains(&address)
+}
+
+/// The GNU build id of the file around the address, as it was loaded. Empty if it has none.
+pub(crate) fn build_id(address: usize) -> Vec<u8> {
+    let mut found = None;
+    visit_until(|file| {
+        let is_loaded = |at| segments(file, libc::PT_LOAD).any(|range| range.contains(&at));
+        if !is_loaded(address) {
+            return false;
+        }
+        let mut notes = segments(file, libc::PT_NOTE).filter(|notes| is_loaded(notes.start));
+        found = notes.find_map(|notes| {
+            // SAFETY: it lies in a loaded segment, of a file that the loader's lock keeps mapped.
+            build_id_among(unsafe { c_slice(notes.start as *const u8, notes.len()) })
+        });
+        true
+    });
+    found.unwrap_or_default()
+}
+
+fn build_id_among(mut notes: &[u8]) -> Option<Vec<u8>> {
+    const NT_GNU_BUILD_ID: usize = 3;
+    loop {
+        let mut word = || Some(u32::from_le_bytes(*notes.split_off(..4)?.first_chunk()?) as usize);
+        let (name_size, size, kind) = (word()?, word()?, word()?);
+        let name = notes.split_off(..name_size.next_multiple_of(4))?;
+        let content = notes.split_off(..size.next_multiple_of(4))?;
+        if (kind, name) == (NT_GNU_BUILD_ID, b"GNU\0") {
+            return content.get(..size).map(Vec::from);
+        }
+    }
 }

@@ -20,11 +20,11 @@ pub struct Log {
     muted: AtomicBool,
 }
 
-pub(crate) struct Open {
+struct Open {
     writer: LogWriter,
     texts: Mutex<FxHashMap<Box<[u8]>, u32>>,
     notices: Mutex<FxHashSet<String>>,
-    pub(crate) stacks: Mutex<stack::Stacks>,
+    stacks: Mutex<stack::Stacks>,
 }
 
 static OPENED: OnceLock<&'static Log> = OnceLock::new();
@@ -96,13 +96,13 @@ impl Log {
 
     /// The id of the calling thread's stack, which is written once.
     pub fn stack(&'static self) -> u32 {
-        self.opened().map_or(0, |open| stack::intern_current(self, open))
+        self.opened().map_or(0, |open| stack::intern_current(&self, &open.stacks))
     }
 
     /// The id of a stack that holds only this return address.
     #[inline]
     pub fn site(&'static self, address: usize) -> u32 {
-        self.opened().map_or(0, |open| stack::intern_site(self, open, address))
+        self.opened().map_or(0, |open| stack::intern_site(&self, &open.stacks, address))
     }
 
     /// Leaves a sentence on what the trace lacks, for every report to show. Returns whether it is new.
@@ -180,6 +180,16 @@ impl Log {
             // SAFETY: the library is never unloaded, so the handler stays valid.
             unsafe { libc::pthread_atfork(None, None, Some(leave_parents_log)) };
         }
+    }
+}
+
+impl stack::Journal for &'static Log {
+    fn text(&self, text: &[u8]) -> u32 {
+        Log::text(self, text)
+    }
+
+    fn write<B: Body>(&self, body: &B, tail: &[u8]) {
+        Log::write(self, body, tail);
     }
 }
 

@@ -1,15 +1,16 @@
 //! Call stacks, as offsets into files. Names and lines are looked up later, in another process.
 
-use crate::log::{Log, Open};
-use crate::{forks, loaded, lock};
+use crate::guards::lock;
+use crate::{forks, loaded};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Mutex;
 use trace_log::now;
-use trace_log::record::{Frame, Module, Stack};
+use trace_log::record::{Body, BuildId, Frame, Module, Stack};
 use zerocopy::IntoBytes;
 
 const MAX_FRAMES: usize = 48;
@@ -17,9 +18,18 @@ const END_OF_STACK: c_int = 5;
 
 #[derive(Default)]
 pub struct Stacks {
+    /// The loader's count of unloaded files. When it changes, an address may be another file's.
+    unloads: u64,
+    count: u32,
     ids: FxHashMap<Box<[usize]>, u32>,
-    /// The text of each file's path, by the loader's name for it.
-    paths: FxHashMap<Box<[u8]>, u32>,
+    /// The text of each file's path, by where it is loaded.
+    paths: FxHashMap<usize, u32>,
+}
+
+/// Where stacks are written.
+pub trait Journal {
+    fn text(&self, text: &[u8]) -> u32;
+    fn write<B: Body>(&self, body: &B, tail: &[u8]);
 }
 
 unsafe extern "C" {
@@ -37,7 +47,7 @@ struct Frames {
     depth: usize,
 }
 
-pub fn intern_current(log: &'static Log, open: &Open) -> u32 {
+pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
     unsafe extern "C" fn add(context: *mut c_void, frames: *mut Frames) -> c_int {
         // SAFETY: the unwinder passes its context, and the list below.
         let (address, frames) = unsafe { (_Unwind_GetIP(context), &mut *frames) };
@@ -49,58 +59,86 @@ pub fn intern_current(log: &'static Log, open: &Open) -> u32 {
     let mut frames = Frames { addresses: [0; MAX_FRAMES], depth: 0 };
     // SAFETY: the callback gets the type that it expects.
     forks::held_off(|| unsafe { _Unwind_Backtrace(add, &mut frames) });
-    intern(log, open, &frames.addresses[..frames.depth])
+    intern(log, stacks, &frames.addresses[..frames.depth])
 }
 
-/// A stack of one frame. Each thread remembers the last few, and so takes no lock for them.
+/// A stack of one frame. Each thread remembers the last few, and so takes no lock of ours for them.
 #[inline]
-pub fn intern_site(log: &'static Log, open: &Open, address: usize) -> u32 {
+pub fn intern_site(log: &impl Journal, stacks: &Mutex<Stacks>, address: usize) -> u32 {
+    /// The address, the log (a forked child has another), and the count of unloaded files.
+    type Key = (usize, *const Mutex<Stacks>, u64);
     thread_local! {
-        static KNOWN: [Cell<(usize, *const Open, u32)>; 32] = const { [const { Cell::new((0, std::ptr::null(), 0)) }; 32] };
+        static KNOWN: [Cell<(Key, u32)>; 32] = const { [const { Cell::new(((0, std::ptr::null(), 0), 0)) }; 32] };
     }
+    let unloads = if loaded::is_in_program(address) { 0 } else { loaded::unloads() };
+    let key = (address, std::ptr::from_ref(stacks), unloads);
     KNOWN.with(|known| {
         let slot = &known[(address ^ address >> 5 ^ address >> 10) % known.len()];
-        // A forked child has another log.
-        if (slot.get().0, slot.get().1) != (address, open) {
-            slot.set((address, open, intern(log, open, &[address])));
+        if slot.get().0 != key {
+            slot.set((key, intern(log, stacks, &[address])));
         }
-        slot.get().2
+        slot.get().1
     })
 }
 
-fn intern(log: &'static Log, open: &Open, addresses: &[usize]) -> u32 {
-    let file_around = |address| loaded::around(address).map(|file| (file.bias, file.name));
-    if let Some(&id) = lock(&open.stacks).ids.get(addresses) {
+fn intern(log: &impl Journal, stacks: &Mutex<Stacks>, addresses: &[usize]) -> u32 {
+    // The loader is asked outside our lock: a thread that holds the loader's may be waiting for ours.
+    let unloads = loaded::unloads();
+    let known = |stacks: &mut Stacks| {
+        if unloads > stacks.unloads {
+            *stacks = Stacks { unloads, count: stacks.count, ..Stacks::default() };
+        }
+        stacks.ids.get(addresses).copied()
+    };
+    if let Some(id) = known(&mut lock(stacks)) {
         return id;
     }
-    // Outside our lock: a thread that holds the loader's may be waiting for ours.
-    let own_bias = file_around(intern as *const () as usize).map(|(bias, _)| bias);
+    let own_bias = loaded::around(mapped_path as *const () as usize).map(|file| file.bias);
     let located: Vec<_> = (addresses.iter())
-        .filter_map(|&address| Some((address, file_around(address)?)))
-        .filter(|(_, (bias, _))| Some(*bias) != own_bias)
+        .filter_map(|&address| Some((address, loaded::around(address)?)))
+        .filter(|(_, file)| Some(file.bias) != own_bias)
+        .map(|(address, file)| (address, loaded::build_id(address), file))
         .collect();
 
-    let mut stacks = lock(&open.stacks);
-    if let Some(&id) = stacks.ids.get(addresses) {
+    let mut stacks = lock(stacks);
+    if let Some(id) = known(&mut stacks) {
         return id;
     }
-    let frame = |(address, (bias, name)): (usize, (usize, Box<[u8]>))| Frame {
-        path: *stacks.paths.entry(name).or_insert_with_key(|name| describe_file(log, name)),
-        offset: address.wrapping_sub(bias) as u64,
+    let frame = |(address, build_id, file): (usize, Vec<u8>, loaded::LoadedFile)| Frame {
+        path: *stacks.paths.entry(file.bias).or_insert_with(|| describe(log, &file, &build_id)),
+        offset: address.wrapping_sub(file.bias) as u64,
     };
     let frames: Vec<_> = located.into_iter().map(frame).collect();
-    let id = stacks.ids.len() as u32 + 1;
+    stacks.count += 1;
+    let id = stacks.count;
     log.write(&Stack { time: now(), id }, frames.as_bytes());
     stacks.ids.insert(addresses.into(), id);
     id
 }
 
-fn describe_file(log: &'static Log, name: &[u8]) -> u32 {
-    let name = Path::new(OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name }));
-    let path = log.text(name.canonicalize().unwrap_or(name.into()).as_os_str().as_bytes());
-    if let Ok(file) = name.metadata() {
-        let modified_unix_ns = file.mtime() as u64 * 1_000_000_000 + file.mtime_nsec() as u64;
-        log.write(&Module { time: now(), path, size: file.len(), modified_unix_ns }, &[]);
+/// The file's path as the kernel has it, which does not depend on the working folder.
+fn mapped_path(address: usize) -> Option<Vec<u8>> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let (start, rest) =
+            std::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
+        let [start, end] = [start, rest].map(|digits| usize::from_str_radix(digits, 16).ok());
+        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
+        (start?..end?).contains(&address).then(|| path.into())
+    })
+}
+
+fn describe(log: &impl Journal, file: &loaded::LoadedFile, build_id: &[u8]) -> u32 {
+    let mapped = mapped_path(file.range.start).unwrap_or(file.name.to_vec());
+    // If it has been replaced since it was loaded, this finds no file, and nothing matches later.
+    let metadata = Path::new(OsStr::from_bytes(&mapped)).metadata();
+    let path = log.text(mapped.strip_suffix(b" (deleted)").unwrap_or(&mapped));
+    let (size, modified_unix_ns) = metadata.map_or((0, 0), |file| {
+        (file.len(), file.mtime() as u64 * 1_000_000_000 + file.mtime_nsec() as u64)
+    });
+    log.write(&Module { time: now(), path, size, modified_unix_ns }, &[]);
+    if !build_id.is_empty() {
+        log.write(&BuildId { time: now(), path }, build_id);
     }
     path
 }

@@ -161,10 +161,11 @@ impl Writer for Csv {
     }
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
-        self.add(
-            domain_of(call),
-            (inert(&call.function), process.origin.pid, call.thread, call.id, times(call.span)),
-        )
+        let rest =
+            (inert(&call.function), process.origin.pid, call.thread, call.id, times(call.span));
+        self.sheets
+            .get_mut(&domain_of(call))
+            .map_or(Ok(()), |sheet| sheet.add((kind_of(call, Domain::kind), rest)))
     }
 
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {

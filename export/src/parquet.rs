@@ -4,7 +4,7 @@ use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
 use crate::{Domain, Statistics};
-use graph_model::{Allocation, Attribution, Call, Launch, Marker, Origin, Process, Span};
+use graph_model::{Allocation, Attribution, Call, Launch, Marker, Origin, Process, Span, Timing};
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
@@ -188,7 +188,7 @@ impl Parquet {
         let (source, ranges, [graph, launch]) = (row.source(), row.ranges(), numbers_of(launch));
         let on_gpu = |value: u32| Cell::Number((!command.is_task).then_some(value.into()));
         let [grid, block] = [command.grid, command.block]
-            .map(|sizes| sizes.map(|it| Cell::Number(command.kernel.map(|_| it.into()))));
+            .map(|sizes| sizes.map(|size| Cell::Number(command.kernel.map(|_| size.into()))));
         self.dispatches.add(
             caller.thread,
             caller.call,
@@ -199,7 +199,7 @@ impl Parquet {
                 graph,
                 launch,
                 Cell::Number(node),
-                Cell::Number(row.exec.filter(|&it| it != 0).map(Into::into)),
+                Cell::Number(row.exec.filter(|&exec| exec != 0).map(Into::into)),
                 text(row.attribution()),
                 Cell::Text(source.as_deref()),
                 Cell::Text(ranges.as_deref()),
@@ -221,7 +221,7 @@ impl Parquet {
 /// The graph's in its process, and the launch's in its graph.
 fn numbers_of(launch: Option<&Launch>) -> [Cell<'static>; 2] {
     let known = launch.and_then(|launch| Some((launch.graph? as u64, launch.number)));
-    [known.map(|it| it.0), known.map(|it| it.1)].map(Cell::Number)
+    [known.map(|pair| pair.0), known.map(|pair| pair.1)].map(Cell::Number)
 }
 
 impl Writer for Parquet {
@@ -237,7 +237,12 @@ impl Writer for Parquet {
     }
 
     fn launch(&mut self, _: &Process, &LaunchRow { launch, .. }: &LaunchRow) -> io::Result<()> {
-        let spans = launch.dispatches.iter().map(|dispatch| dispatch.timing.measured());
+        let spans = launch
+            .dispatches
+            .iter()
+            .map(|dispatch| dispatch.timing)
+            .chain(launch.whole)
+            .map(Timing::measured);
         let (whole, [graph, own]) = (
             spans.reduce(|all, next| Some(all?.covering(next?))).flatten(),
             numbers_of(Some(launch)),
@@ -250,7 +255,7 @@ impl Writer for Parquet {
                 graph,
                 own,
                 Cell::Number((launch.exec != 0).then_some(launch.exec.into())),
-                number(launch.dispatches.len() as u64),
+                Cell::Number((!launch.is_timed_as_whole).then_some(launch.dispatches.len() as u64)),
                 Cell::Number(whole.map(|span| span.start)),
                 Cell::Number(whole.map(Span::duration)),
             ],
@@ -266,7 +271,7 @@ impl Writer for Parquet {
             call.thread,
             call.id,
             call.span,
-            &[text(domain_of(call).title()), text(&call.function)],
+            &[text(kind_of(call, Domain::title)), text(&call.function)],
         )
     }
 

@@ -39,8 +39,21 @@ pub fn marker_operation(marker: &Marker) -> usize {
     }
 }
 
+/// rocprofv3's files have a table for OMPT's events, and one for all other calls.
 pub fn domain_of(call: &Call) -> Domain {
-    if call.kind == CallKind::Hip { Domain::Calls } else { Domain::OpenMp }
+    match call.kind {
+        CallKind::OpenMpRange | CallKind::OpenMpInstant => Domain::OpenMp,
+        CallKind::Hip | CallKind::Other(_) => Domain::Calls,
+    }
+}
+
+/// What a row says that it is. `usual` gives the word for the domains that rocprofv3 has.
+pub fn kind_of(call: &Call, usual: fn(Domain) -> &'static str) -> &'static str {
+    if let CallKind::Other(kind) = call.kind { kind } else { usual(domain_of(call)) }
+}
+
+pub fn is_instant(call: &Call) -> bool {
+    call.kind == CallKind::OpenMpInstant
 }
 
 impl KernelNames {
@@ -90,6 +103,11 @@ impl DispatchRow<'_> {
         let submitted = || self.dispatch.caller.submission.as_ref()?.source.as_ref();
         let source = self.node.map_or_else(submitted, |node| node.source.as_ref())?;
         Some(format!("{}:{}", source.file, source.line))
+    }
+
+    /// What only its node's runtime has, by name.
+    pub fn attributes(&self) -> &[(&'static str, Text)] {
+        self.node.map_or(&[], |node| &node.attributes)
     }
 
     pub fn ranges(&self) -> Option<String> {
@@ -185,7 +203,7 @@ impl<'a> Rows<'a> {
         if dispatch.command.is_task {
             let is_wanted = [Domain::OpenMp, Domain::Launches]
                 .iter()
-                .any(|it| self.options.domains.contains(it));
+                .any(|domain| self.options.domains.contains(domain));
             let (span, name) =
                 (dispatch.timing.measured().filter(|_| is_wanted)?, node?.name().into());
             return Some(DispatchRow { dispatch, span, name, is_renamed: false, exec: None, node });

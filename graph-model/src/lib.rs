@@ -1,7 +1,11 @@
 //! Reads trace logs into one model of graphs, launches and dispatches, whatever the runtime.
 //!
+//! Data flows one way. An [importer](import) for each runtime turns records into neutral
+//! [events](event). One builder turns those into a [`Process`], whose [`Graph`]s each have a fixed
+//! [`Topology`] and mergeable [`Statistics`]. Analyses, such as [`Graph::schedule`], read those.
+//!
 //! Reading streams: launches and dispatches go to a [`Sink`] as they become whole, and only their
-//! statistics stay in the [`Process`].
+//! statistics stay.
 //!
 //! ```no_run
 //! let trace = graph_model::Trace::open("dagprof-trace".as_ref())?;
@@ -15,33 +19,22 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
-mod durations;
-mod events;
-mod graph;
-mod hip;
-mod matching;
-pub mod names;
+mod builder;
+pub mod event;
+pub mod import;
+mod model;
 mod numbers;
-mod openmp;
-mod order;
-mod process;
 mod reader;
+mod runs;
 mod selection;
-mod source;
-mod streams;
-mod sycl;
 mod trace;
 
 pub use analysis::*;
-pub use durations::Durations;
-pub use events::*;
-pub use graph::*;
+pub use model::*;
 pub use numbers::Numbers;
-pub use process::*;
+pub use reader::Error;
+pub use runs::Run;
 pub use selection::{Choice, Selection};
-pub use source::{Frame, Source};
-pub use trace::{Error, ProcessLogs, Trace};
+pub use symbols::{Frame, Source, Text, names};
+pub use trace::{ProcessLogs, Trace};
 pub use trace_log::{GraphDetail, Origin, WriterState};
-
-/// A name from the traced program, shared by all that carries it.
-pub type Text = std::sync::Arc<str>;

@@ -41,7 +41,7 @@ mod tests {
     #[test]
     fn lists_and_ranges_are_read_and_mistakes_named() {
         let numbers: Numbers = "0-1, 3,5 - 5".parse().unwrap();
-        assert_eq!(Vec::from_iter((0..7).filter(|&it| numbers.contains(it))), [0, 1, 3, 5]);
+        assert_eq!(Vec::from_iter((0..7).filter(|&number| numbers.contains(number))), [0, 1, 3, 5]);
         for (text, cause) in
             [("3-1", "write 1-3"), ("a", "\"a\" is"), ("-1", "\"-1\""), ("1,,2", "\"\"")]
         {

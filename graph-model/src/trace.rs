@@ -1,40 +1,21 @@
 //! Finds the logs in a folder, and groups them by process.
 
-use crate::reader::Reader;
-use crate::selection::Selected;
-use crate::{Process, Selection, Sink};
-use std::collections::BTreeMap;
+use crate::import::{IMPORTERS, NewImporter};
+use crate::model::{Process, Sink, Span};
+use crate::reader::{self, Error};
+use crate::runs::{self, Run};
+use crate::selection::{Choice, Selection};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use trace_log::{EXTENSION, LogReader, Origin, ReadError};
 
 /// Ranks often write to folders of their own, such as `DIR/rank.3/HOST`.
 const MAX_DEPTH: usize = 4;
+const NEVER: Span = Span { start: u64::MAX, end: 0 };
 
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error("cannot read {}: {cause}", folder.display())]
-    Folder { folder: PathBuf, cause: io::Error },
-    #[error("no trace in {}: it holds no .{EXTENSION} file", folder.display())]
-    NoTrace { folder: PathBuf },
-    #[error("no graph is chosen: the trace has {count}, numbered from 0")]
-    NoSuchGraph { count: u64 },
-    #[error("no launch is chosen: no graph has more than {count}, numbered from 0")]
-    NoSuchLaunch { count: u64 },
-    #[error(transparent)]
-    Log(#[from] ReadError),
-    #[error("cannot write the output: {0}")]
-    Output(io::Error),
-}
-
-/// By hand, since a derived one makes the cause a source too, which would print it twice.
-impl From<io::Error> for Error {
-    fn from(cause: io::Error) -> Self {
-        Self::Output(cause)
-    }
-}
-
+/// The logs in a folder.
 pub struct Trace {
     /// By rank, then in the order in which they began.
     pub processes: Vec<ProcessLogs>,
@@ -47,6 +28,8 @@ pub struct ProcessLogs {
     logs: Vec<LogReader>,
     /// What `read` gives. [`Trace::survey`] makes one.
     pub selection: Selection,
+    /// Those of this crate, to which a program may add its own.
+    pub importers: Vec<NewImporter>,
 }
 
 impl Trace {
@@ -58,6 +41,49 @@ impl Trace {
     /// The logs of one run of `dagprof`. Those of other ranks in the folder are not even opened.
     pub fn open_run(folder: &Path, run: u64) -> Result<Self, Error> {
         Self::open_named(folder, &format!("-{run}."))
+    }
+
+    /// The runs that the processes belong to, oldest first.
+    pub fn runs(&self) -> Vec<Run> {
+        runs::group(self.processes.iter().map(|process| (process.origin(), process.logs[0].job)))
+    }
+
+    /// Drops the processes of other runs. `run` is one that [`runs`](Self::runs) has just given.
+    pub fn keep_only(&mut self, run: &Run) {
+        let mut indices = 0..;
+        self.processes
+            .retain(|_| indices.next().is_some_and(|index| run.processes.contains(&index)));
+    }
+
+    /// Reads the logs once, to learn how graphs are numbered and when the launches ran. Returns a
+    /// selection for each process.
+    pub fn survey(&self, choice: &Choice) -> Result<Vec<Selection>, Error> {
+        let any_graph = Selection { launches: choice.launches.clone(), ..Selection::default() };
+        let (mut selections, mut count, mut most_launches) = (Vec::new(), 0, 0);
+        for logs in &self.processes {
+            let (process, lifetimes) =
+                reader::read(&logs.logs, &logs.importers, &any_graph, &mut ())?;
+            let is_chosen =
+                |number| choice.graphs.as_ref().is_none_or(|graphs| graphs.contains(number));
+            let chosen = (0..lifetimes.len()).filter(|&index| is_chosen(count + index as u64));
+            let window =
+                chosen.clone().filter_map(|index| lifetimes[index].active).reduce(Span::covering);
+            let calls = chosen.clone().map(|index| process.graphs[index].launch_calls);
+            most_launches = calls.fold(most_launches, u64::max);
+            selections.push(Selection {
+                graphs: Some(chosen.flat_map(|index| lifetimes[index].indices.clone()).collect()),
+                window: Some(window.unwrap_or(NEVER)),
+                ..any_graph.clone()
+            });
+            count += lifetimes.len() as u64;
+        }
+        if selections.iter().all(|own| own.graphs.as_ref().is_some_and(BTreeSet::is_empty)) {
+            return Err(Error::NoSuchGraph { count });
+        }
+        if choice.launches.is_some() && selections.iter().all(|own| own.window == Some(NEVER)) {
+            return Err(Error::NoSuchLaunch { count: most_launches });
+        }
+        Ok(selections)
     }
 
     fn open_named(path: &Path, part: &str) -> Result<Self, Error> {
@@ -85,9 +111,8 @@ impl Trace {
             }
         }
         if processes.is_empty() {
-            return Err(unreadable
-                .pop()
-                .map_or(Error::NoTrace { folder: path.into() }, Error::Log));
+            let none = Error::NoTrace { folder: path.into() };
+            return Err(unreadable.pop().map_or(none, Error::Log));
         }
         let mut processes: Vec<_> = processes.into_values().map(ProcessLogs::new).collect();
         // Ranks start in any order, and on clocks of their own.
@@ -103,15 +128,10 @@ fn find_logs(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Resul
         if entry.file_type()?.is_dir() && depth > 0 {
             match find_logs(&path, depth - 1, found) {
                 // Someone else's folder beside the logs, as in /tmp.
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound
-                    ) => {}
+                Err(error) if matches!(error.kind(), PermissionDenied | NotFound) => {}
                 result => result?,
             }
-        } else if path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file()
-        {
+        } else if path.extension().is_some_and(|own| own == EXTENSION) && path.is_file() {
             found.push(path);
         }
     }
@@ -121,30 +141,27 @@ fn find_logs(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Resul
 impl ProcessLogs {
     fn new(mut logs: Vec<LogReader>) -> Self {
         logs.sort_by_key(|log| log.origin.started);
-        Self { logs, selection: Selection::default() }
+        Self { logs, selection: Selection::default(), importers: IMPORTERS.into() }
     }
 
+    /// Of its first log.
     pub fn origin(&self) -> &Origin {
         &self.logs[0].origin
     }
 
-    pub fn read(&self, sink: &mut impl Sink) -> Result<Process, Error> {
-        self.read_part(&self.selection, sink)
+    /// Its files.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.logs.iter().map(|log| &*log.path)
     }
 
-    pub(crate) fn read_part(
-        &self,
-        selection: &Selection,
-        sink: &mut dyn Sink,
-    ) -> Result<Process, Error> {
-        Reader::new(&self.logs, selection, &mut Selected(selection, sink)).read()
+    /// Reads the logs from their start. Each launch, dispatch and call goes to `sink`.
+    pub fn read(&self, sink: &mut impl Sink) -> Result<Process, Error> {
+        Ok(reader::read(&self.logs, &self.importers, &self.selection, sink)?.0)
     }
 
     /// The bytes in its logs, and how many have been read in all passes so far.
     pub fn progress(&self) -> (u64, u64) {
-        (
-            self.logs.iter().map(LogReader::size).sum(),
-            self.logs.iter().map(LogReader::bytes_read).sum(),
-        )
+        let logs = self.logs.iter();
+        (logs.clone().map(LogReader::size).sum(), logs.map(LogReader::bytes_read).sum())
     }
 }

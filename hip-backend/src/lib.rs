@@ -1,15 +1,14 @@
 //! The collector for HIP and ROCr: `LD_PRELOAD=libdagprof_hip.so`.
 //!
-//! `api` stands between the program and HIP, `graphs` writes down what the program declared, and
-//! `rocr` writes down what reached the GPU. `record` writes an archive for replay. The rules
-//! of the `collector` crate hold throughout.
+//! `graphs` writes down what the program declared, `rocr` what reached the GPU, and `record` an
+//! archive for replay. Each depends on `base`, and on no other. `api` is where the program's calls
+//! enter, and shows each call to the three. The rules of the `collector` crate hold throughout.
 
 mod api;
+mod base;
 mod graphs;
-mod markers;
 mod record;
 mod rocr;
-mod settings;
 
 use collector::Log;
 

@@ -159,14 +159,14 @@ impl Append {
             }
             self.run(|books, after| {
                 let arguments = kernel.arguments();
-                let add = |it: &_| {
+                let add = |parameters: &_| {
                     Shared::from(|node| {
                         hip!(hipGraphAddKernelNode(
                             node,
                             books.graph.0,
                             after.as_ptr(),
                             after.len(),
-                            it
+                            parameters
                         ))
                     })
                 };
@@ -228,8 +228,8 @@ unsafe fn update(
                 },
             );
         }
-        command.kernel.with_parameters(&command.arguments, command.sizes, |it| {
-            hip!(hipGraphExecKernelNodeSetParams(books.exec.0, command.node.0, it))
+        command.kernel.with_parameters(&command.arguments, command.sizes, |parameters| {
+            hip!(hipGraphExecKernelNodeSetParams(books.exec.0, command.node.0, parameters))
         })
     }
 }

@@ -266,22 +266,22 @@ pub unsafe fn perform(call: &Call) -> Outcome {
                     Sizes::new(workDim, pGlobalWorkOffset, pGlobalWorkSize, pLocalWorkSize),
                 );
                 kernel
-                    .with_parameters(&kernel.arguments(), sizes, |it| {
-                        let (grid, block) = (it.gridDim, it.blockDim);
+                    .with_parameters(&kernel.arguments(), sizes, |parameters| {
+                        let (grid, block) = (parameters.gridDim, parameters.blockDim);
                         Enqueue::new(hQueue, numEventsInWaitList, phEventWaitList, phEvent).run(
                             Engine::Compute,
                             |stream| {
                                 hip!(hipModuleLaunchKernel(
-                                    it.func.cast(),
+                                    parameters.func.cast(),
                                     grid.x,
                                     grid.y,
                                     grid.z,
                                     block.x,
                                     block.y,
                                     block.z,
-                                    it.sharedMemBytes,
+                                    parameters.sharedMemBytes,
                                     stream,
-                                    it.kernelParams,
+                                    parameters.kernelParams,
                                     null_mut()
                                 ))
                             },

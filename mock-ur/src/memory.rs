@@ -124,7 +124,10 @@ pub unsafe fn perform(call: &Call) -> Outcome {
             }
             urMemBufferCreate { flags, size, pProperties, phBuffer, .. } => {
                 let (device, mut own) = (Allocation::new(Place::Device, size)?, vec![0; size]);
-                let given = pProperties.as_ref().map(|it| it.pHost).filter(|host| !host.is_null());
+                let given = pProperties
+                    .as_ref()
+                    .map(|properties| properties.pHost)
+                    .filter(|host| !host.is_null());
                 given.map_or(Ok(()), |host| hip!(hipMemcpyHtoD(device.start.0, host, size)))?;
                 let host = Shared(
                     given

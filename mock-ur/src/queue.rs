@@ -176,9 +176,9 @@ pub unsafe fn perform(call: &Call) -> Outcome {
     unsafe {
         match *call {
             urQueueCreate { pProperties, phQueue, .. } => {
-                let is_in_order = pProperties
-                    .as_ref()
-                    .is_none_or(|it| it.flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
+                let is_in_order = pProperties.as_ref().is_none_or(|properties| {
+                    properties.flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+                });
                 hand_out::<Queue, _>(
                     phQueue,
                     Queue { is_in_order, streams: Mutex::default(), barrier: Mutex::default() },
@@ -190,12 +190,12 @@ pub unsafe fn perform(call: &Call) -> Outcome {
             urQueueFinish { hQueue } => get::<Queue>(hQueue)
                 .all_streams()
                 .iter()
-                .try_for_each(|it| hip!(hipStreamSynchronize(it.hip.0))),
+                .try_for_each(|stream| hip!(hipStreamSynchronize(stream.hip.0))),
             urEventRetain { hEvent } => retain::<Event>(hEvent),
             urEventRelease { hEvent } => release::<Event>(hEvent),
-            urEventWait { numEvents, phEventWaitList } => {
-                list(phEventWaitList, numEvents).iter().try_for_each(|&it| get::<Event>(it).wait())
-            }
+            urEventWait { numEvents, phEventWaitList } => list(phEventWaitList, numEvents)
+                .iter()
+                .try_for_each(|&event| get::<Event>(event).wait()),
             urEventGetInfo {
                 hEvent,
                 propName: UR_EVENT_INFO_COMMAND_EXECUTION_STATUS,

@@ -50,7 +50,8 @@ fn assign(data: Data, id: u64) -> u64 {
 
 /// `None` for a place inside the runtime.
 fn site(code: usize) -> Option<u32> {
-    let is_runtimes = RUNTIME.get().and_then(Option::as_ref).is_some_and(|it| it.contains(&code));
+    let is_runtimes =
+        RUNTIME.get().and_then(Option::as_ref).is_some_and(|range| range.contains(&code));
     (code != 0 && !is_runtimes).then(|| LOG.site(code))
 }
 

@@ -92,7 +92,8 @@ unsafe extern "C" fn initialize(
             let set: ompt_set_callback_t =
                 std::mem::transmute(lookup?(c"ompt_set_callback".as_ptr()));
             callbacks::RUNTIME.get_or_init(|| {
-                collector::loaded::around(set.map_or(0, |it| it as usize)).map(|it| it.range)
+                collector::loaded::around(set.map_or(0, |found| found as usize))
+                    .map(|found| found.range)
             });
             for &operation in wanted {
                 let (event, callback) = callbacks::of(operation);

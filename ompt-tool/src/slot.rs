@@ -59,7 +59,7 @@ static EXPLAIN_SILENCE: extern "C" fn() = explain_silence;
 
 extern "C" fn explain_silence() {
     LOG.guard(|| {
-        let has = |name: &str| loaded::any(|file| file.rsplit(|&byte| byte == b'/').next().is_some_and(|it| it.starts_with(name.as_bytes())));
+        let has = |name: &str| loaded::any(|file| file.rsplit(|&byte| byte == b'/').next().is_some_and(|base| base.starts_with(name.as_bytes())));
         let was_started = REGISTERED.load(Ordering::Relaxed) != 0;
         let is_required = categories().is_some() && std::env::var_os(OPTIONAL_VARIABLE).is_none();
         if !was_started && is_required && has("libgomp") {

@@ -66,7 +66,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn add(&mut self, recorded: &[u8], replayed: &[u8], tolerance: Option<Tolerance>) {
-        let (start, size) = (self.bytes, tolerance.map_or(64, |it| it.element.size()));
+        let (start, size) = (self.bytes, tolerance.map_or(64, |limit| limit.element.size()));
         self.bytes += recorded.len() as u64;
         if recorded == replayed {
             return;

@@ -50,7 +50,8 @@ impl Hip {
         type Name = unsafe extern "C" fn(hipError_t) -> *const c_char;
         // SAFETY: that is the function's type, and it gives a C string for any number.
         let name = unsafe {
-            self.function::<Name>("hipGetErrorName").map(|it| CStr::from_ptr(it(status)))
+            self.function::<Name>("hipGetErrorName")
+                .map(|function| CStr::from_ptr(function(status)))
         };
         name.map_or(status.to_string(), |name| name.to_string_lossy().into())
     }

@@ -5,9 +5,9 @@ use crate::printable;
 use crate::survey::Survey;
 use anyhow::Result;
 use archive::{Bytes, Call, Ending, Event, Reader, Role, Target};
-use graph_model::names::short;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use symbols::names::short;
 
 pub fn describe(folder: &Path, with_events: bool) -> Result<()> {
     let mut out = BufWriter::new(std::io::stdout().lock());

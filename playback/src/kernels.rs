@@ -3,10 +3,10 @@
 
 use crate::{Hip, call};
 use anyhow::{Context, Result, bail, ensure};
-use graph_model::names::{short, truncated};
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char};
 use std::path::{Path, PathBuf};
+use symbols::names::{short, truncated};
 
 const WRAPPER_MAGIC: u64 = 0x4849_5046;
 const WRAPPER_VERSION: u64 = 1;
@@ -97,12 +97,15 @@ fn is_called(symbol: &str, name: &str) -> bool {
 
 impl Replacement {
     pub fn read(name: &str, file: &Path, recorded: &BTreeSet<String>) -> Result<Self> {
-        let replaces = match Vec::from_iter(recorded.iter().filter(|it| is_called(it, name)))[..] {
-            [] => bail!("the archive has no kernel {name}; --info lists its kernels"),
-            [only] => only.clone(),
-            _ if recorded.contains(name) => name.into(),
-            [one, other, ..] => bail!("{name} may mean {one} or {other}: give the whole symbol"),
-        };
+        let replaces =
+            match Vec::from_iter(recorded.iter().filter(|kernel| is_called(kernel, name)))[..] {
+                [] => bail!("the archive has no kernel {name}; --info lists its kernels"),
+                [only] => only.clone(),
+                _ if recorded.contains(name) => name.into(),
+                [one, other, ..] => {
+                    bail!("{name} may mean {one} or {other}: give the whole symbol")
+                }
+            };
         let shown = file.display();
         let image: &[u8] =
             std::fs::read(file).with_context(|| format!("cannot read {shown}"))?.leak();

@@ -84,9 +84,11 @@ impl Memory {
     ) -> Result<()> {
         let whole =
             self.on_host.get(&bytes.memory).context("it names host memory that no event made")?;
-        let is_inside = |it: &Range<u64>| it.start <= it.end && it.end <= whole.end - whole.start;
+        let is_inside =
+            |range: &Range<u64>| range.start <= range.end && range.end <= whole.end - whole.start;
         ensure!(bytes.ranges.iter().all(is_inside), "it lies outside its memory");
-        let total = bytes.ranges.iter().map(|it| it.end - it.start).fold(0, u64::saturating_add);
+        let total =
+            bytes.ranges.iter().map(|range| range.end - range.start).fold(0, u64::saturating_add);
         ensure!(total == bytes.length(), "it has {} bytes for {total}", bytes.length());
 
         let (mut ranges, mut range) = (bytes.ranges.iter().cloned(), 0..0);

@@ -124,7 +124,9 @@ pub enum Element {
 
 fn parse_amount(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().parse().ok();
-    number.filter(|it: &f64| it.is_finite() && *it >= 0.0).ok_or("expected a number from 0 up")
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("expected a number from 0 up")
 }
 
 fn parse_share(text: &str) -> Result<f64, &'static str> {

@@ -5,8 +5,8 @@ use crate::options::{Comparison, Options};
 use crate::say;
 use crate::survey::Survey;
 use archive::Ending;
-use graph_model::names::demangled;
 use std::process::ExitCode;
+use symbols::names::demangled;
 
 pub const STOPPED_EARLY: u8 = 2;
 const SHOWN_MISMATCHES: u64 = 20;

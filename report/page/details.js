@@ -44,7 +44,7 @@ function figures(node) {
 }
 
 /** @param {GraphNode} node */
-function origin({ stack, source, ranges }) {
+function origin({ stack, source, ranges, attributes }) {
   const frames = stack.length || !source ? stack : [{ ...source, function: null }];
   const lines = frames.map((frame) =>
     html("li", { title: frame.file }, [
@@ -54,6 +54,9 @@ function origin({ stack, source, ranges }) {
   );
   if (lines.length === 0) lines.push(html("li", {}, ["Its source line is not known."]));
   if (ranges.length) lines.push(html("li", {}, [`Range: ${ranges.join(" / ")}`]));
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    lines.push(html("li", {}, [`${name}: ${value}`]));
+  }
   return html("ul", {}, lines);
 }
 

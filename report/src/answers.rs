@@ -1,23 +1,16 @@
 //! What a graph's numbers come to, in sentences.
 
+use crate::options::Detail;
 use crate::summary::Summary;
-use crate::text::Detail;
-use crate::words::{counted, duration, id_list, list, percent, place, shortened, who};
+use crate::words::{
+    capitalized, counted, duration, id_list, list, node, percent, place, shortened, who,
+};
 use crate::{Numbered, changes};
-use graph_model::{Culprit, Graph, Runtime, Split};
+use graph_model::{Culprit, Graph, Split};
 use std::cmp::Reverse;
 
 /// A topic, and one sentence or more about it.
 pub type Answer = (&'static str, Vec<String>);
-
-pub fn node(graph: &Graph, id: u32) -> String {
-    format!("node {id} ({})", shortened(&graph.nodes[id as usize].name()))
-}
-
-pub fn capitalized(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
 
 pub fn title(summary: &Summary) -> String {
     let (Numbered { number, first, .. }, graph) = (summary.first(), summary.graph());
@@ -28,13 +21,13 @@ pub fn title(summary: &Summary) -> String {
         Some(counted(graph.edges.len(), "edge")),
         Some(counted(graph.launches, "launch")),
         some(graph.failed_launches, "failed launch"),
-        (graph.execs.len() > 1).then(|| counted(graph.execs.len(), execs)),
+        (graph.execs.len() > 1)
+            .then(|| counted(graph.execs.len() as u64 + graph.unlisted_execs, execs)),
         some(graph.updates, "update"),
         (summary.members.len() > 1)
             .then(|| format!("over {}", counted(summary.members.len(), "rank"))),
-        graph.source.as_ref().map(|source| {
-            let verb = if graph.runtime == Runtime::Sycl { "finalized at" } else { "at" };
-            format!("{verb} {}", place(Some(source)))
+        (graph.source.as_ref()).map(|source| {
+            format!("{} {}", graph.runtime.info().source_phrase, place(Some(source)))
         }),
     ];
     let variant = graph.variant_of.map(|index| format!(", changed from graph {}", first + index));
@@ -97,8 +90,9 @@ fn verdict(graph: &Graph) -> Vec<String> {
         None => vec![format!("{bound}, going by the first launch alone.")],
     };
     let first = times.first.as_ref().map(|first| first.split);
-    sentences
-        .extend(first.map(|it| format!("The first took {}: {}.", duration(it.total()), parts(it))));
+    sentences.extend(
+        first.map(|split| format!("The first took {}: {}.", duration(split.total()), parts(split))),
+    );
     sentences
 }
 
@@ -115,7 +109,8 @@ fn late_rank(summary: &Summary) -> Vec<String> {
 }
 
 fn heaviest_nodes(graph: &Graph) -> Vec<String> {
-    let shares = (0..).zip(&graph.nodes).filter_map(|(id, it)| Some((id, graph.share(&it.times)?)));
+    let shares =
+        (0..).zip(&graph.nodes).filter_map(|(id, node)| Some((id, graph.share(&node.times)?)));
     let mut shares: Vec<_> = shares.collect();
     shares.sort_by(|one, other| other.1.total_cmp(&one.1));
     let top = shares

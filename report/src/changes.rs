@@ -1,8 +1,7 @@
 //! Why a graph was updated or rebuilt, how often, and at what cost.
 
-use crate::answers::{capitalized, node};
 use crate::summary::Series;
-use crate::words::{counted, duration, id_list, list};
+use crate::words::{capitalized, counted, duration, id_list, list, node};
 use graph_model::{Cause, Change, Durations, Field, Graph};
 use std::cmp::Reverse;
 
@@ -59,9 +58,15 @@ pub fn sentences(series: &Series, most: usize) -> Vec<String> {
             id_list(&numbers, 4)
         ));
     }
+    sentences.extend((graph.merged_rebuilds > 0).then(|| {
+        format!(
+            "Built anew {}, with no graph number. Those count here too.",
+            counted(graph.merged_rebuilds, "more time")
+        )
+    }));
     let mut changes: Vec<_> = history.changes.iter().collect();
     changes.sort_by_key(|(_, change)| Reverse(change.count));
-    sentences.extend(changes.iter().take(most).map(|&(&key, it)| change(graph, key, it)));
+    sentences.extend(changes.iter().take(most).map(|&(&key, own)| change(graph, key, own)));
     sentences.extend(
         (changes.len() > most)
             .then(|| format!("… and {}.", counted(changes.len() - most, "more field"))),

@@ -1,13 +1,25 @@
 //! Says whether the trace is whole, and if not, what is missing.
 
-use crate::answers::node;
-use crate::text::Detail;
-use crate::words::{counted, id_list, list, shortened};
+use crate::options::Detail;
+use crate::words::{counted, id_list, list, node, printable, shortened};
 use crate::{Numbered, Report};
 use graph_model::{Counts, GraphDetail, Process, WriterState, names};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn flaws(report: &Report, detail: Detail) -> Vec<String> {
+impl Report {
+    /// Whether nothing is known to be missing.
+    pub fn is_whole(&self) -> bool {
+        flaws(self, Detail::Summary).is_empty()
+            && self.counts().is_none_or(|counts| counts.lost() == 0)
+    }
+
+    /// The lines that end the summary.
+    pub fn completeness(&self) -> String {
+        sentences(self, Detail::Summary).iter().map(|sentence| printable(sentence) + "\n").collect()
+    }
+}
+
+fn flaws(report: &Report, detail: Detail) -> Vec<String> {
     let mut flaws: Vec<_> = report
         .graphs()
         .filter_map(|graph| missing_nodes(graph, detail))
@@ -37,7 +49,8 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
 }
 
 fn headline(report: &Report) -> String {
-    let launches = counted(report.graphs().map(|it| it.graph.launches).sum::<u64>(), "launch");
+    let launches =
+        counted(report.graphs().map(|numbered| numbered.graph.launches).sum::<u64>(), "launch");
     let counts = report.counts();
     let details = report.processes.iter().map(|process| process.graph_detail);
     let lesser = BTreeSet::from_iter(details.filter(|&detail| detail != GraphDetail::NODES));
@@ -46,11 +59,13 @@ fn headline(report: &Report) -> String {
         return counts.map_or_else(unmeasured, dispatches);
     }
     let flags = list(lesser.iter().map(|detail| format!("--graph-detail {detail}")), 4);
-    let wholes =
-        counted(report.graphs().map(|it| it.graph.whole_launches.count).sum::<u64>(), "launch");
+    let wholes = counted(
+        report.graphs().map(|numbered| numbered.graph.whole_launches.count).sum::<u64>(),
+        "launch",
+    );
     let nodes = counts
-        .filter(|it| it.expected > 0)
-        .map(|it| format!("; in the others, {}", dispatches(it)));
+        .filter(|counts| counts.expected > 0)
+        .map(|counts| format!("; in the others, {}", dispatches(counts)));
     format!("with {flags}, saw {wholes} only as wholes{}", nodes.unwrap_or_default())
 }
 

@@ -45,8 +45,9 @@ impl Report {
         let (mut all, mut places) = (Vec::<Series>::new(), HashMap::new());
         for numbered @ Numbered { number, first, graph, .. } in self.graphs() {
             let replaced = graph.rebuild.as_ref().filter(|rebuild| rebuild.is_alike);
-            let place =
-                replaced.and_then(|it| places.get(&(first + it.of)).copied()).unwrap_or(all.len());
+            let place = replaced
+                .and_then(|rebuild| places.get(&(first + rebuild.of)).copied())
+                .unwrap_or(all.len());
             places.insert(number, place);
             match all.get_mut(place) {
                 Some(series) => {

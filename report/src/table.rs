@@ -47,8 +47,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
                 && let Some(title) = dispensable.next()
             {
                 (0..COLUMNS)
-                    .filter(|&it| self.columns[it].0 == *title)
-                    .for_each(|it| widths[it] = 0);
+                    .filter(|&column| self.columns[column].0 == *title)
+                    .for_each(|column| widths[column] = 0);
             } else if widths[widest] > 6 {
                 widths[widest] -= 1;
             } else {

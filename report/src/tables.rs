@@ -1,9 +1,9 @@
 //! The tables of the text report.
 
+use crate::options::{TextOptions, heaviest};
 use crate::summary::Summary;
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
-use crate::text::{TextOptions, heaviest};
 use crate::words::{counted, duration, id_list, percent, place, shortened, who};
 use graph_model::{Durations, Graph, GroupBy, Process, names};
 use std::cmp::Reverse;
@@ -48,7 +48,9 @@ pub fn write_nodes(graph: &Graph, options: TextOptions, out: &mut dyn Write) -> 
     ]);
     let (schedule, detail) = (graph.schedule(), options.detail);
     let (shown, rest) =
-        heaviest(graph.nodes.iter().enumerate(), detail.at_most(12), |(_, it)| it.times.total());
+        heaviest(graph.nodes.iter().enumerate(), detail.at_most(12), |(_, node)| {
+            node.times.total()
+        });
     for (id, node) in shown {
         let is_work = node.work_id.is_some() || node.dispatches > 0;
         let [total, median, p99] = times(&node.times, is_work || !graph.is_timed);
@@ -70,8 +72,8 @@ pub fn write_nodes(graph: &Graph, options: TextOptions, out: &mut dyn Write) -> 
             median,
             p99,
             time(node.first_time),
-            time(planned.map(|it| it.slack[id]).filter(|&ns| ns > 0)),
-            time(planned.map(|it| it.gain[id]).filter(|&ns| ns > 0)),
+            time(planned.map(|plan| plan.slack[id]).filter(|&ns| ns > 0)),
+            time(planned.map(|plan| plan.gain[id]).filter(|&ns| ns > 0)),
         ]);
     }
     let dispensable =
@@ -122,9 +124,9 @@ pub fn write_ranks(summary: &Summary, options: TextOptions, out: &mut dyn Write)
     for member in shown {
         let (process, times) = (member.first.process, &member.graph.launch_times);
         let [total, delay, busy, gaps] =
-            [&times.total, &times.delay, &times.busy, &times.gaps].map(|it| time(it.median()));
+            [&times.total, &times.delay, &times.busy, &times.gaps].map(|part| time(part.median()));
         let [number, launches] =
-            [member.first.number as u64, member.graph.launches].map(|it| it.to_string());
+            [member.first.number as u64, member.graph.launches].map(|number| number.to_string());
         table.add([
             who(process),
             process.origin.host.clone(),

@@ -1,48 +1,13 @@
 //! The report for a terminal: for each graph the answers, then the tables.
 
 use crate::answers::{answers, title};
-use crate::style::{HEADING, PLAIN, Style, WARNING};
+use crate::options::{Detail, TextOptions, heaviest};
+use crate::style::{HEADING, PLAIN, WARNING};
 use crate::summary::Summary;
 use crate::words::{counted, id_list, shortened, who};
 use crate::{Report, completeness, tables};
-use graph_model::{GroupBy, Process};
-use std::cmp::Reverse;
+use graph_model::Process;
 use std::io::{self, Write};
-
-#[derive(Clone, Copy)]
-pub struct TextOptions {
-    pub detail: Detail,
-    pub style: Style,
-    /// `None` is by node.
-    pub group_by: Option<GroupBy>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
-    /// Of long lists, only the parts that took the most time.
-    Summary,
-    Full,
-}
-
-impl Detail {
-    pub(crate) fn at_most(self, in_summary: usize) -> usize {
-        if self == Self::Summary { in_summary } else { usize::MAX }
-    }
-}
-
-/// Up to `most` of the items with the greatest weight, in their old order, and how many are not.
-pub fn heaviest<T, W: Ord>(
-    items: impl Iterator<Item = T>,
-    most: usize,
-    weight: impl Fn(&T) -> W,
-) -> (Vec<T>, usize) {
-    let mut items: Vec<_> = items.enumerate().collect();
-    let left_out = items.len().saturating_sub(most);
-    items.sort_by_key(|(_, item)| Reverse(weight(item)));
-    items.truncate(most);
-    items.sort_by_key(|&(index, _)| index);
-    (items.into_iter().map(|(_, item)| item).collect(), left_out)
-}
 
 pub fn write_text(report: &Report, options: TextOptions, out: &mut dyn Write) -> io::Result<()> {
     let (style, is_whole, is_job) = (options.style, report.is_whole(), report.is_job());
@@ -57,13 +22,16 @@ pub fn write_text(report: &Report, options: TextOptions, out: &mut dyn Write) ->
     let summaries = report.summaries(is_job);
     let command = |process: &Process| shortened(&process.origin.command.join(" "));
     if is_job {
-        let mut ranks = Vec::from_iter(report.processes.iter().filter_map(|it| it.origin.rank));
+        let mut ranks =
+            Vec::from_iter(report.processes.iter().filter_map(|process| process.origin.rank));
         ranks.sort_unstable();
         ranks.dedup();
         let heading = format!(
             "Ranks {}: {}",
             id_list(&ranks, 8),
-            command(summaries.first().map_or(&report.processes[0], |it| it.first().process))
+            command(
+                summaries.first().map_or(&report.processes[0], |summary| summary.first().process)
+            )
         );
         style.line(HEADING, &heading, out)?;
         writeln!(out)?;
@@ -79,7 +47,7 @@ pub fn write_text(report: &Report, options: TextOptions, out: &mut dyn Write) ->
             )?;
             writeln!(out)?;
             write_graphs(
-                summaries.iter().filter(|it| std::ptr::eq(it.first().process, process)),
+                summaries.iter().filter(|summary| std::ptr::eq(summary.first().process, process)),
                 options,
                 out,
             )?;

@@ -1,6 +1,6 @@
 //! Numbers and names as they are shown to people.
 
-use graph_model::{Process, Source};
+use graph_model::{Graph, Process, Source};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const LONGEST_NAME: usize = 56;
@@ -32,8 +32,9 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 
 /// A program's text on one line, with nothing that a terminal would act on.
 pub fn printable(text: &str) -> String {
-    let escape =
-        |it: char| if it.is_control() { it.escape_default().to_string() } else { it.into() };
+    let escape = |letter: char| {
+        if letter.is_control() { letter.escape_default().to_string() } else { letter.into() }
+    };
     text.chars().map(escape).collect()
 }
 
@@ -44,8 +45,9 @@ pub fn shortened(name: &str) -> String {
 /// A long name loses its middle: its two ends say the most.
 pub fn cut_to(name: &str, width: usize) -> String {
     fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        let fits =
-            |it: &char| room.checked_sub(it.width().unwrap_or(1)).map(|left| room = left).is_some();
+        let fits = |letter: &char| {
+            room.checked_sub(letter.width().unwrap_or(1)).map(|left| room = left).is_some()
+        };
         characters.take_while(fits).collect()
     }
     if name.width() <= width {
@@ -64,6 +66,15 @@ pub fn percent(share: f64) -> String {
 pub fn who(process: &Process) -> String {
     let origin = &process.origin;
     origin.rank.map_or_else(|| format!("process {}", origin.pid), |rank| format!("rank {rank}"))
+}
+
+pub fn node(graph: &Graph, id: u32) -> String {
+    format!("node {id} ({})", shortened(&graph.nodes[id as usize].name()))
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 pub fn place(source: Option<&Source>) -> String {

@@ -88,7 +88,10 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
     let [number, family, ..] = request.to_le_bytes();
     // SAFETY: the arguments are those of the system call, so a request has its structure.
     unsafe {
-        match driver::existing().filter(|_| family == b'K').map(|it| it.request(number, argument)) {
+        match driver::existing()
+            .filter(|_| family == b'K')
+            .map(|driver| driver.request(number, argument))
+        {
             Some(Ok(())) => 0,
             Some(Err(error)) => {
                 *libc::__errno_location() = error;

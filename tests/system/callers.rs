@@ -36,6 +36,18 @@ fn python_with_ctypes_is_traced() {
     assert_eq!(distinct(&calls, "Function").join(" "), expected);
 }
 
+#[test]
+fn a_forked_child_has_its_own_thread_and_names() {
+    let lab = Lab::new();
+    let files = [source("forking.py"), lab.rocm.library("libamdhip64.so")];
+    let arguments = files.map(|file| file.display().to_string()).join(" ");
+    let flags = "--hip-trace --kernel-trace -o %pid% -f csv";
+    let child = lab.trace_with(flags, &python(), &arguments).succeeded().stdout.trim().to_owned();
+    assert_eq!(distinct(&csv(&lab, &format!("{child}_kernel_trace.csv")), "Thread_Id"), [&*child]);
+    let functions = distinct(&csv(&lab, &format!("{child}_hip_api_trace.csv")), "Function").join(" ");
+    assert_eq!(functions, "hipDeviceSynchronize hipGetErrorName hipInit hipMalloc hipMemset");
+}
+
 /// HIP 6.1 under another name, so that it can be loaded beside 6.3.
 fn second_hip() -> PathBuf {
     made_once("second HIP", || {

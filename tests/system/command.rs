@@ -56,9 +56,9 @@ fn a_second_run_keeps_the_first_and_is_summarised_alone() {
     assert_has(&lab.trace("same_kernel.hip", "launches 3").succeeded().stderr, "saw 192 of 192");
     fs::write(lab.path("dagprof-trace/broken.dagprof"), "").unwrap();
     let report = lab.json();
-    assert_eq!(each(&report["graphs"], "launches"), serde_json::json!([2, 3]));
+    assert_eq!(each(&report["graphs"], "launches"), serde_json::json!([3]));
     assert_eq!(list(&report["unreadable_logs"]).len(), 1);
-    lab.dagprof("report dagprof-trace -o report.txt").succeeded();
+    lab.dagprof("report dagprof-trace --run all -o report.txt").succeeded();
     assert_has(&lab.read("report.txt"), "Incomplete: saw 320 of 320");
 }
 

@@ -207,7 +207,7 @@ fn json_file() {
             "gfx90a"
         );
         let [launch, call] = ["hip_graph", "hip_api"].map(|kind| {
-            list(&records[kind]).iter().find(|it| it["correlation_id"] == *call).unwrap()
+            list(&records[kind]).iter().find(|row| row["correlation_id"] == *call).unwrap()
         });
         assert_eq!(
             [&launch["graph_exec_id"]["handle"], &launch["kernel_dispatch_count"]],

@@ -30,7 +30,7 @@ fn records(log: &[u8]) -> Vec<Range<usize>> {
     let word = |at: usize| u32::from_le_bytes(*log[at..].first_chunk().unwrap()) as usize;
     let (mut found, mut chunk) = (Vec::new(), HEADER);
     while chunk < log.len() {
-        let (mut at, end) = (chunk + 24, chunk + word(chunk + 4));
+        let (mut at, end) = (chunk + 32, chunk + word(chunk + 4));
         while at < end && word(at) != 0 {
             found.push(at + 4..at + 4 + (word(at) >> 8));
             at += 4 + (word(at) >> 8).next_multiple_of(4);
@@ -38,6 +38,16 @@ fn records(log: &[u8]) -> Vec<Range<usize>> {
         chunk = end;
     }
     found
+}
+
+/// As a killed program leaves its last chunks, so that changed records are read and not dropped.
+fn without_seals(mut log: Vec<u8>) -> Vec<u8> {
+    let mut chunk = HEADER;
+    while chunk < log.len() {
+        log[chunk + 24..][..8].fill(0);
+        chunk += u32::from_le_bytes(*log[chunk + 4..].first_chunk().unwrap()) as usize;
+    }
+    log
 }
 
 /// Ids, counts and times become their neighbours, extremes, or another record's.
@@ -85,8 +95,9 @@ fn read_in_every_way(folder: &Path, formats: &[export::Format]) {
 
 fn survives_corruption(lab: &Lab) {
     use export::Format::*;
-    let originals =
-        Vec::from_iter(logs(lab).into_iter().map(|path| (fs::read(&path).unwrap(), path)));
+    let originals = Vec::from_iter(
+        logs(lab).into_iter().map(|path| (without_seals(fs::read(&path).unwrap()), path)),
+    );
     let places = Vec::from_iter(originals.iter().map(|(log, _)| records(log)));
     let fails = |&seed: &u64| {
         let mut random = fastrand::Rng::with_seed(seed);
@@ -102,11 +113,8 @@ fn survives_corruption(lab: &Lab) {
     assert_eq!(Vec::from_iter(rounds(60).filter(fails).take(30)), [0; 0]);
 }
 
-/// Of a copy that is then removed, so that no time goes into looking up source lines.
-fn trace_a_copy(lab: Lab, original: &Path, arguments: &str) -> Lab {
-    fs::copy(original, lab.path("program")).unwrap();
-    lab.trace_with("", &lab.path("program"), arguments).succeeded();
-    fs::remove_file(lab.path("program")).unwrap();
+fn traced(lab: Lab, program: &Path, arguments: &str) -> Lab {
+    lab.trace_with("", program, arguments).succeeded();
     lab
 }
 
@@ -116,7 +124,7 @@ fn a_corrupted_hip_log_never_crashes_a_reader() {
         ["DAGPROF_TRACE=calls,allocations DAGPROF_GRAPH_DETAIL=sample:2", "AMD_DIRECT_DISPATCH=0"]
     {
         let lab = Lab::new().with(variables);
-        survives_corruption(&trace_a_copy(lab, &program("random_graphs.hip"), "threads 1"));
+        survives_corruption(&traced(lab, &program("random_graphs.hip"), "threads 1"));
     }
 }
 
@@ -124,14 +132,14 @@ fn a_corrupted_hip_log_never_crashes_a_reader() {
 fn nor_does_a_sycl_log() {
     let cases = sycl_program("sycl_cases.cpp", SyclBuild::ForSimulator);
     for case in ["host_tasks", "buffers", "updated"] {
-        survives_corruption(&trace_a_copy(Lab::new().on_mock_hip_device(), &cases, case));
+        survives_corruption(&traced(Lab::new().on_mock_hip_device(), &cases, case));
     }
 }
 
 #[test]
 fn nor_does_an_openmp_log() {
     for variables in ["", "DAGPROF_OMPT=all"] {
-        survives_corruption(&trace_a_copy(
+        survives_corruption(&traced(
             Lab::new().with(variables),
             &program("openmp_cases.cc"),
             "waits",
@@ -171,18 +179,23 @@ fn a_cut_log_gives_what_is_whole_and_a_newer_one_says_what_to_do() {
     let lab = Lab::new();
     lab.trace("same_kernel.hip", "launches 200").succeeded();
     let (path, mut log) = (&logs(&lab)[0], fs::read(&logs(&lab)[0]).unwrap());
-    let last_dispatch =
-        records(&log).into_iter().filter(|it| log[it.start - 4] == 45).map(|it| it.end).max();
+    let last_dispatch = records(&log)
+        .into_iter()
+        .filter(|record| log[record.start - 4] == 45)
+        .map(|record| record.end)
+        .max();
     let length = last_dispatch.unwrap() - 1000;
-    let whole =
-        records(&log).iter().filter(|it| log[it.start - 4] == 45 && it.end <= length).count();
+    let whole = records(&log)
+        .iter()
+        .filter(|record| log[record.start - 4] == 45 && record.end <= length)
+        .count();
     fs::write(path, &log[..length]).unwrap();
     assert_has(&lab.text(), &format!("Incomplete: saw {whole} of"));
     assert_has(&lab.text(), &format!("{} bytes of its logs went missing", log.len() - length));
 
-    log[8] = 2;
+    log[8] = 3;
     fs::write(path, log).unwrap();
-    assert_refused(lab.dagprof("report"), "has format version 2, and this dagprof reads version 1");
+    assert_refused(lab.dagprof("report"), "has format version 3, and this dagprof reads up to 2");
 }
 
 #[test]
@@ -195,11 +208,12 @@ fn agents_that_claim_one_node_do_not_cost_the_database() {
     };
     let whole = dispatches();
     let (path, mut log) = (&logs(&lab)[0], fs::read(&logs(&lab)[0]).unwrap());
-    let agents = Vec::from_iter(records(&log).into_iter().filter(|it| log[it.start - 4] == 16));
+    let agents =
+        Vec::from_iter(records(&log).into_iter().filter(|record| log[record.start - 4] == 16));
     assert!(agents.len() > 1 && !whole.is_empty());
     let node = std::mem::offset_of!(trace_log::record::Agent, node);
     agents.iter().for_each(|agent| log[agent.start + node..][..4].fill(0));
-    fs::write(path, log).unwrap();
+    fs::write(path, without_seals(log)).unwrap();
     assert_eq!(dispatches(), whole);
     assert_eq!(sql(&lab, "out_results.db", "SELECT id FROM rocpd_info_agent"), ["0"]);
 }

@@ -16,9 +16,9 @@ fn packets(flags: &str, arguments: &str) -> (usize, usize) {
     let record = lab.read("ran.jsonl");
     let ran =
         Vec::from_iter(record.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
-    let ours = ran.iter().filter(|it| it["kind"] == "barrier" || it["name"] == "_Z6taggedPii");
+    let ours = ran.iter().filter(|row| row["kind"] == "barrier" || row["name"] == "_Z6taggedPii");
     let signalled =
-        ours.clone().filter(|it| it["kind"] == "kernel" && it["signal"] == true).count();
+        ours.clone().filter(|row| row["kind"] == "kernel" && row["signal"] == true).count();
     (ours.count() - lab.read("slots.txt").parse::<usize>().unwrap(), signalled)
 }
 
@@ -94,7 +94,9 @@ fn sampling_times_the_nodes_of_every_nth_launch() {
         &lab.text(),
         "sample:8, saw 17 launches only as wholes; in the others, saw 192 of 192",
     );
-    assert!(list(&each(&lab.json()["graphs"][0]["nodes"], "dispatches")).iter().all(|it| it == 3));
+    assert!(
+        list(&each(&lab.json()["graphs"][0]["nodes"], "dispatches")).iter().all(|count| count == 3)
+    );
 
     lab.dagprof("convert dagprof-trace -f json -o out").succeeded();
     let exported = lab.read("dagprof-trace/out_results.json");
@@ -107,7 +109,7 @@ fn a_whole_launch_that_never_ends_is_missed() {
     lab.trace_with("--graph-detail launch", &program("same_kernel.hip"), "launches 2000 end kill");
     let wholes = &lab.json()["graphs"][0]["whole_launches"];
     let [unmeasured, measured] =
-        [&wholes["unmeasured"], &wholes["time_ns"]["count"]].map(|it| it.as_u64().unwrap_or(0));
+        [&wholes["unmeasured"], &wholes["time_ns"]["count"]].map(|own| own.as_u64().unwrap_or(0));
     assert_eq!((&wholes["count"], unmeasured + measured), (&json!(2000), 2000));
     assert!(unmeasured > 0);
     assert_has(&lab.text(), "had not completed, or gave no valid time");

@@ -52,7 +52,7 @@ fn runs_of_one_program_pass_the_gate() {
         trace(&lab, &run.to_string(), &format!("chain noise 15 seed {run} launches {launches}"));
     }
     let gate = |run: u32| lab.dagprof(&format!("diff {run} {} --fail-above 2", run + 1));
-    let failed = Vec::from_iter((0..20).map(gate).filter(|it| !it.status.success()));
+    let failed = Vec::from_iter((0..20).map(gate).filter(|run| !run.status.success()));
     assert!(failed.len() <= 1, "{} of 20 failed: {failed:#?}", failed.len());
 }
 

@@ -71,7 +71,8 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     // Cargo keeps two copies of its own. With another home, it would find nothing compiled.
     let home = std::env::var_os("CARGO_HOME")
         .map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
-    let kept = ["git/db", "git/checkouts"].into_iter().flat_map(|it| fs::read_dir(home.join(it)));
+    let kept =
+        ["git/db", "git/checkouts"].into_iter().flat_map(|path| fs::read_dir(home.join(path)));
     let copies = Vec::from_iter(kept.flatten().map(|entry| entry.unwrap().path()).filter(|path| {
         path.file_name().unwrap().to_string_lossy().starts_with(&format!("{name}-"))
     }));
@@ -137,8 +138,9 @@ fn assert_keeps_to_itself(collector: &Path) {
     assert!(needed.contains("libc") && needed.is_subset(&allowed.into()), "{dynamic}");
 
     let symbols = output("nm", "-D --defined-only --format=just-symbols", &[collector]);
-    let is_runtimes =
-        |name: &&str| ["hip", "__hip", "_Z24hip", "roctx"].iter().any(|it| name.starts_with(it));
+    let is_runtimes = |name: &&str| {
+        ["hip", "__hip", "_Z24hip", "roctx"].iter().any(|prefix| name.starts_with(prefix))
+    };
     let others = Vec::from_iter(symbols.lines().filter(|name| !is_runtimes(name))).join(" ");
     let expected = match collector.file_name().unwrap().to_str().unwrap() {
         "libdagprof_hip.so" => "HSA_AMD_TOOL_PRIORITY OnLoad OnUnload dlsym",

@@ -41,7 +41,7 @@ fn only_the_chosen_ranks_write_and_all_run() {
             .succeeded();
         assert_eq!(
             (run.stdout, names_in(&lab, "out")),
-            ("sum 6\n".repeat(4), Vec::from_iter(folders.iter().map(|it| it.to_string())))
+            ("sum 6\n".repeat(4), Vec::from_iter(folders.iter().map(|known| known.to_string())))
         );
         for folder in folders {
             assert_eq!(csv(&lab, &format!("out/{folder}/out_kernel_trace.csv")).len(), 6);
@@ -51,6 +51,16 @@ fn only_the_chosen_ranks_write_and_all_run() {
     let alone = Lab::new();
     alone.trace_with(&format!("{CONTRACT} 2"), &program("same_kernel.hip"), SMALL).succeeded();
     assert_eq!(csv(&alone, "out/rank.0/out_kernel_trace.csv").len(), 6);
+}
+
+#[test]
+fn each_job_in_a_folder_is_one_run() {
+    let lab = Lab::new();
+    for arguments in [SMALL, "nodes 3 launches 5"] {
+        launch(open_mpi(&lab), "-d dagprof-trace", "same_kernel.hip", arguments).succeeded();
+    }
+    assert_has(&lab.dagprof("report").succeeded().stderr, "using run 2 of 2");
+    assert_eq!(each(&lab.json()["graphs"], "launches"), json!([5, 5, 5, 5]));
 }
 
 #[test]

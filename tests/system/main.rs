@@ -28,6 +28,7 @@ mod queues;
 mod random_graphs;
 mod replays;
 mod simulator;
+mod source_lines;
 mod survival;
 mod sycl_graphs;
 mod sycl_on_gpu;

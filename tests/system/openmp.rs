@@ -54,7 +54,7 @@ fn operations(lab: &Lab, flags: &str, program: &std::path::Path, case: &str) -> 
 #[track_caller]
 fn assert_all_among(wanted: &str, found: &[String]) {
     assert!(
-        wanted.split(' ').all(|name| found.iter().any(|it| it == name)),
+        wanted.split(' ').all(|name| found.iter().any(|own| own == name)),
         "{wanted} in {found:?}"
     );
 }
@@ -110,7 +110,7 @@ fn a_target_has_its_line_and_the_gpus_time() {
     let report = lab.json();
     let line = line_of(CASES, "// blocking");
     let outside = list(&report["processes"][0]["outside_graphs"]);
-    let target = outside.iter().find(|it| it["source"]["line"] == line).unwrap();
+    let target = outside.iter().find(|work| work["source"]["line"] == line).unwrap();
     assert_eq!((&target["runtime"], &target["count"]), (&json!("openmp"), &json!(3)));
     assert!(target["time_ns"]["median"].as_u64().unwrap().abs_diff(70_000) <= 45, "{target}");
     let outside_regions = &report["graphs"][1];
@@ -139,9 +139,9 @@ fn a_tiled_cholesky_has_its_known_graph_on_any_number_of_threads() {
             .for_each(|(i, j)| _ = ids.insert((k, i, j), ids.len()));
     }
     let before = |(k, i, j): (i32, i32, i32)| [(k - 1, i, j), (k, j, k), (k, i, k)];
-    let known = ids
-        .iter()
-        .flat_map(|(&task, &id)| before(task).map(|it| ids.get(&it).map(|&from| (from, id))));
+    let known = ids.iter().flat_map(|(&task, &id)| {
+        before(task).map(|earlier| ids.get(&earlier).map(|&from| (from, id)))
+    });
     let known: BTreeSet<_> = known.flatten().filter(|(from, to)| from != to).collect();
     assert_eq!((ids.len(), known.len()), (35, 60));
 
@@ -159,7 +159,7 @@ fn a_tiled_cholesky_has_its_known_graph_on_any_number_of_threads() {
         let lines = each(&each(&graph["nodes"], "source"), "line");
         assert_eq!(
             [&lines[0], &lines[1]],
-            ["// factor", "// solve"].map(|it| line_of("cholesky.cc", it))
+            ["// factor", "// solve"].map(|comment| line_of("cholesky.cc", comment))
         );
         assert_eq!(each(&each(&graph["nodes"], "time_ns"), "count"), json!(vec![5; 35]));
         let path = list(&graph["critical_path"]);

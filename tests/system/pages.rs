@@ -58,7 +58,7 @@ fn texts_drawn(lab: &Lab) -> Vec<String> {
     let drawing: Value = serde_json::from_str(&drawn.stdout).unwrap();
     let strokes = crate::harness::list(&drawing["objects"])
         .iter()
-        .flat_map(|it| crate::harness::list(&it["_ldraw_"]));
+        .flat_map(|object| crate::harness::list(&object["_ldraw_"]));
     strokes.filter_map(|stroke| Some(stroke["text"].as_str()?.into())).collect()
 }
 
@@ -72,6 +72,6 @@ fn graphviz_draws_the_nodes_and_the_critical_path() {
     let thick = dot
         .lines()
         .filter(|line| line.contains("penwidth"))
-        .filter_map(|it| it.trim().split(" [").next());
+        .filter_map(|line| line.trim().split(" [").next());
     assert_eq!(Vec::from_iter(thick), ["g0_0", "g0_1", "g0_4", "g0_0 -> g0_1", "g0_1 -> g0_4"]);
 }

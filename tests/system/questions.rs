@@ -21,7 +21,7 @@ fn all_us(times: &Value) -> Vec<u64> {
 }
 
 fn sum(objects: &Value) -> u64 {
-    list(objects).iter().map(|it| it["time_ns"]["total"].as_u64().unwrap_or(0)).sum()
+    list(objects).iter().map(|object| object["time_ns"]["total"].as_u64().unwrap_or(0)).sum()
 }
 
 #[test]
@@ -50,7 +50,8 @@ fn totals_by_node_kernel_and_launch_reconcile() {
         let lab = Lab::new();
         lab.trace(program, arguments).succeeded();
         let dispatches = lab.events().launches.into_iter().flat_map(|launch| launch.dispatches);
-        let whole: u64 = dispatches.map(|it| it.timing.measured().unwrap().duration()).sum();
+        let whole: u64 =
+            dispatches.map(|dispatch| dispatch.timing.measured().unwrap().duration()).sum();
         let graph = &lab.json()["graphs"][0];
         assert_eq!(graph["work_time_ns"]["total"], whole);
         assert_eq!(sum(&graph["nodes"]) + sum(&graph["equal_nodes"]), whole);
@@ -98,22 +99,23 @@ fn branches_that_share_a_queue_are_named_and_others_are_not() {
     let (lab, graph) = asked("branches count 8");
     let (mut events, ran) = (lab.events(), lab.ran());
     events.launches.sort_by_key(|launch| launch.number);
-    let mut ran = crate::truth::pair(events.launches.iter().flat_map(|it| &it.dispatches), &ran);
+    let mut ran =
+        crate::truth::pair(events.launches.iter().flat_map(|launch| &launch.dispatches), &ran);
     ran.sort_by_key(|(_, ran)| (ran.queue, ran.start));
     let node = |dispatch: &graph_model::Dispatch| match dispatch.attribution {
         graph_model::Attribution::Exact(node) => node,
         ref other => panic!("{other:?}"),
     };
-    let neighbours = ran
-        .windows(2)
-        .filter(|it| it[0].1.queue == it[1].1.queue && it[0].0.caller.call == it[1].0.caller.call);
+    let neighbours = ran.windows(2).filter(|two| {
+        two[0].1.queue == two[1].1.queue && two[0].0.caller.call == two[1].0.caller.call
+    });
     let behind =
-        neighbours.map(|it| (node(it[1].0), node(it[0].0))).filter(|&(_, ahead)| ahead != 0);
+        neighbours.map(|two| (node(two[1].0), node(two[0].0))).filter(|&(_, ahead)| ahead != 0);
     let expected = std::collections::BTreeSet::from_iter(behind);
     assert!(expected.len() >= 4);
     let waits = list(&graph["queue_waits"]);
     assert_eq!(
-        json!(Vec::from_iter(waits.iter().map(|it| [&it["node"], &it["behind"]]))),
+        json!(Vec::from_iter(waits.iter().map(|wait| [&wait["node"], &wait["behind"]]))),
         json!(expected)
     );
     assert!(waits.iter().all(|wait| us(&wait["time_ns"]["min"]) >= 2000));
@@ -128,9 +130,9 @@ fn branches_that_share_a_queue_are_named_and_others_are_not() {
 fn a_slow_launch_is_traced_to_its_node() {
     let (lab, graph) = asked("slow");
     let by_node =
-        list(&graph["slow_launches"]["slowest"]).iter().filter(|it| it["cause"] == "node");
+        list(&graph["slow_launches"]["slowest"]).iter().filter(|launch| launch["cause"] == "node");
     assert_eq!(
-        json!(Vec::from_iter(by_node.map(|it| [&it["launch"], &it["node"]]))),
+        json!(Vec::from_iter(by_node.map(|launch| [&launch["launch"], &launch["node"]]))),
         json!([[17, 3]])
     );
     assert_has(&lab.text(), "node 3 (store) took 300 ms more than usual.");
@@ -215,7 +217,7 @@ fn a_part_can_be_chosen_for_report_and_convert() {
 
     lab.dagprof("convert --graph 1 --launches 100-110 -f csv -d part -o out").succeeded();
     let [kernels, launches, calls] = ["kernel", "graph_launch", "hip_api"]
-        .map(|it| csv(&lab, &format!("part/out_{it}_trace.csv")));
+        .map(|kind| csv(&lab, &format!("part/out_{kind}_trace.csv")));
     assert_eq!(
         (kernels.len(), launches.len(), distinct(&kernels, "Graph_Exec_Id").len()),
         (99, 11, 1)
@@ -258,4 +260,15 @@ fn text_fits_a_terminal_and_has_colour_only_there() {
         assert!(plain.lines().all(|line| line.chars().count() <= width), "{plain}");
         assert_has(&plain, "attention");
     }
+}
+
+#[test]
+fn the_tutorials_fix_removes_its_gaps() {
+    let lab = Lab::new();
+    assert_has(&lab.trace("solver.hip", "").succeeded().stderr, "440 us busy");
+    let gaps = || lab.json()["graphs"][0]["later_launches_ns"]["gaps"]["median"].as_u64().unwrap();
+    assert!(gaps() >= 900_000);
+    lab.trace("solver.hip", "fixed").succeeded();
+    assert!(gaps() < 100_000);
+    assert_has(&lab.dagprof("diff dagprof-trace dagprof-trace").succeeded().stdout, "converged");
 }

@@ -100,6 +100,13 @@ fn checked_round_trip(case: &str, buffers: &str) {
 }
 
 #[test]
+fn an_archive_of_the_first_release_still_replays() {
+    let (studio, archive) = (Studio::new(), "cli/tests/released/recording.hrr");
+    std::os::unix::fs::symlink(workspace::root().join(archive), studio.lab.path("x.hrr")).unwrap();
+    studio.expect("hrr-playback x.hrr", 0, "PASS: 3 buffers compared");
+}
+
+#[test]
 fn plain_kernels_make_the_round_trip() {
     checked_round_trip("plain", "3 buffers");
 }

@@ -88,7 +88,7 @@ fn a_kill_or_an_exit_amid_launches_leaves_each_launch_and_counts_its_dispatches(
         assert_eq!(run.status.code(), (case == "exits").then_some(3), "{run:?}");
         let (report, returned) = (lab.json(), counters(&lab).iter().sum::<u64>());
         let launches: u64 =
-            list(&report["graphs"]).iter().map(|it| it["launches"].as_u64().unwrap()).sum();
+            list(&report["graphs"]).iter().map(|graph| graph["launches"].as_u64().unwrap()).sum();
         assert!((returned..=returned + 2).contains(&launches), "{launches} of {returned}");
         let [expected, seen, lost] = dispatches(&report);
         assert!((8 * launches..=8 * (launches + 2)).contains(&expected) && seen + lost == expected);
@@ -226,7 +226,7 @@ fn a_log_that_is_being_written_gives_a_report_that_says_so() {
         let mut report = lab.command(built("dagprof"));
         let report = Finished::of(report.args(["report", "--format", "json"])).stdout;
         let report = serde_json::from_str::<Value>(&report).ok();
-        reports.extend(report.filter(|it| it["dispatches"]["seen"].as_u64() > Some(0)));
+        reports.extend(report.filter(|report| report["dispatches"]["seen"].as_u64() > Some(0)));
     }
     running.kill().and_then(|()| running.wait()).unwrap();
     assert!(reports.len() == 3 && reports.is_sorted_by_key(|report| dispatches(report)[1]));

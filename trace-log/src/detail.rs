@@ -19,6 +19,12 @@ impl GraphDetail {
     }
 }
 
+impl Default for GraphDetail {
+    fn default() -> Self {
+        Self::NODES
+    }
+}
+
 impl FromStr for GraphDetail {
     type Err = &'static str;
 
@@ -28,8 +34,8 @@ impl FromStr for GraphDetail {
             "launch" => Some(0),
             other => other
                 .strip_prefix("sample:")
-                .and_then(|it| it.trim().parse().ok())
-                .filter(|&it| it > 0),
+                .and_then(|count| count.trim().parse().ok())
+                .filter(|&count| count > 0),
         };
         let expected = "expected nodes, launch, or sample:N with a whole N from 1 up";
         every_nth_launch.map(|every_nth_launch| Self { every_nth_launch }).ok_or(expected)

@@ -17,9 +17,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ancestors;
+mod chunks;
 mod clock;
 mod detail;
 mod layout;
+mod mapping;
 mod merge;
 pub mod openmp;
 mod origin;
@@ -31,12 +34,13 @@ mod writer;
 pub use clock::{QuickClock, now};
 pub use detail::{DETAIL_VARIABLE, GraphDetail};
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
+pub use mapping::file_size_limit;
 pub use merge::{Entry, Merge};
-pub use origin::{Origin, RUN_VARIABLE};
+pub use origin::{Origin, RUN_VARIABLE, thread_id};
 pub use rank::{NAMING_VARIABLES, Rank};
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
-pub use writer::{Lane, LogWriter, file_size_limit};
+pub use writer::{Lane, LogWriter};
 
 /// The variable that names the folder for logs.
 pub const OUTPUT_VARIABLE: &str = "DAGPROF_OUTPUT";
@@ -45,9 +49,3 @@ pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
 pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
 /// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
 pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
-
-/// The kernel's id of the calling thread.
-pub fn thread_id() -> u32 {
-    // SAFETY: gettid takes no arguments and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
-}

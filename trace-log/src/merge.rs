@@ -1,10 +1,12 @@
 //! Streams the records of one process's logs in the order in which they were written.
 
-use crate::layout::{ChunkHeader, WORD, record_size};
-use crate::reader::{Chunk, LogReader, ReadError, WriterState, record_at};
+use crate::chunks::Chunk;
+use crate::layout::{WORD, record_at, record_size};
+use crate::reader::{LogReader, ReadError, WriterState};
 use crate::record::{Record, is_timed};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use zerocopy::FromBytes;
 
 pub struct Entry<'a> {
     /// The index of the log, whose ids the record uses.
@@ -14,6 +16,13 @@ pub struct Entry<'a> {
     pub time: u64,
     pub record: Record<'a>,
     pub tail: &'a [u8],
+}
+
+impl Entry<'_> {
+    /// The tail as a list.
+    pub fn elements<T: FromBytes>(&self) -> impl Iterator<Item = T> {
+        self.tail.chunks_exact(size_of::<T>()).filter_map(|bytes| T::read_from_bytes(bytes).ok())
+    }
 }
 
 struct Cursor<'a> {
@@ -35,6 +44,8 @@ pub struct Merge<'a> {
     current: Option<usize>,
     /// Records of an unknown kind or an impossible size, which were passed over.
     pub unreadable_records: u64,
+    /// The size of the chunks that were passed over, since their checksum was wrong.
+    pub damaged_bytes: u64,
 }
 
 impl<'a> Merge<'a> {
@@ -45,14 +56,14 @@ impl<'a> Merge<'a> {
                 log,
                 chunk,
                 bytes: Vec::new(),
-                at: size_of::<ChunkHeader>(),
+                at: 0,
                 time: chunk.opened,
                 thread: chunk.thread,
             })
             .collect();
         let waiting =
             cursors.iter().enumerate().map(|(index, at)| Reverse((at.time, index))).collect();
-        Self { logs, cursors, waiting, current: None, unreadable_records: 0 }
+        Self { logs, cursors, waiting, current: None, unreadable_records: 0, damaged_bytes: 0 }
     }
 
     #[inline]
@@ -63,7 +74,11 @@ impl<'a> Merge<'a> {
             let cursor = &mut self.cursors[index];
             let log = &self.logs[cursor.log];
             if cursor.bytes.is_empty() {
-                cursor.bytes = log.read_chunk(cursor.chunk)?;
+                let Some(records) = log.read_chunk(cursor.chunk)? else {
+                    self.damaged_bytes += cursor.chunk.size as u64;
+                    continue;
+                };
+                cursor.bytes = records;
             }
             let Some((kind, length)) = record_at(&cursor.bytes, cursor.at) else {
                 self.unreadable_records += u64::from(cursor.hides_records(log.state));

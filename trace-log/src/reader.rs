@@ -1,12 +1,14 @@
 //! Opens a log and finds its chunks.
 
+use crate::chunks::{self, Chunk};
+use crate::clock::now;
 use crate::layout::*;
 use crate::origin::Origin;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use zerocopy::{FromZeros, IntoBytes};
 
 #[derive(Debug, thiserror::Error)]
@@ -17,30 +19,27 @@ pub enum ReadError {
     #[error("{} is not a dagprof log, or its header is damaged", path.display())]
     NotALog { path: PathBuf },
     #[error(
-        "{} has format version {found}, and this dagprof reads version {VERSION}: use a newer one",
+        "{} has format version {found}, and this dagprof reads up to {VERSION}: use a newer one",
         path.display()
     )]
     Version { path: PathBuf, found: u32 },
 }
 
 /// Ordered from the best state to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WriterState {
     Finished,
     Running,
+    #[default]
     Died,
 }
 
-pub(crate) struct Chunk {
-    pub offset: u64,
-    pub size: usize,
-    pub opened: u64,
-    pub thread: u32,
-}
-
+/// A log that has been opened. [`Merge`](crate::Merge) gives its records.
 pub struct LogReader {
     pub path: PathBuf,
     pub origin: Origin,
+    /// Equal for the ranks of one parallel job. 0 if the launcher gave nothing to tell it by.
+    pub job: u64,
     pub state: WriterState,
     /// Records that the writer could not store.
     pub lost_records: u64,
@@ -50,13 +49,14 @@ pub struct LogReader {
     /// For a running writer, when the log was opened: later records may refer to unseen ones.
     pub(crate) horizon: u64,
     bytes_read: AtomicU64,
+    has_damaged_chunk: AtomicBool,
 }
 
 impl LogReader {
     /// Keeps no file open, so a folder may hold more logs than a process may open.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
         let io_error = |cause| ReadError::Io { path: path.into(), cause };
-        let opened_at = crate::now();
+        let opened_at = now();
         let file = File::open(path).map_err(io_error)?;
         // Before the header is read, or a writer that finishes in between would look dead.
         let locked = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
@@ -68,7 +68,7 @@ impl LogReader {
             Ok(()) if header.magic == FILE_MAGIC => {}
             _ => return Err(ReadError::NotALog { path: path.into() }),
         }
-        if header.version != VERSION {
+        if !(1..=VERSION).contains(&header.version) {
             return Err(ReadError::Version { path: path.into(), found: header.version });
         }
         let state = match (header.finished != 0, locked) {
@@ -84,89 +84,57 @@ impl LogReader {
             image: header.image,
             rank: Some(header.rank).filter(|&rank| rank != crate::record::NONE),
             run: header.run,
-            command: unpadded(&header.command).split('\0').map(String::from).collect(),
+            command: unpadded(header.command()).split('\0').map(String::from).collect(),
             started: header.started,
             started_unix_ns: header.started_unix_ns,
         };
         let shares_our_clock = state == WriterState::Running && origin.host == Origin::this_host();
-        let chunks = find_chunks(&file, header.length).map_err(io_error)?;
+        // A chunk that a running writer has not yet announced may be half made.
+        let end = if locked { header.length } else { u64::MAX };
+        let chunks = chunks::find(&file, header.version, end).map_err(io_error)?;
         let whole = PAGE as u64 + chunks.iter().map(|chunk| chunk.size as u64).sum::<u64>();
+        let (lost_records, damaged_bytes) = match header.is_intact() {
+            true => (header.lost_records, header.length.saturating_sub(whole)),
+            false => (0, PAGE as u64),
+        };
         Ok(Self {
             path: path.into(),
             origin,
+            job: if header.version == 1 { 0 } else { header.job },
             state,
-            lost_records: header.lost_records,
-            damaged_bytes: header.length.saturating_sub(whole),
+            lost_records,
+            damaged_bytes,
             chunks,
             horizon: if shares_our_clock { opened_at } else { u64::MAX },
             bytes_read: AtomicU64::new(0),
+            has_damaged_chunk: AtomicBool::new(false),
         })
     }
 
+    /// The bytes in its chunks.
     pub fn size(&self) -> u64 {
         self.chunks.iter().map(|chunk| chunk.size as u64).sum()
     }
 
+    /// How many have been read, in all passes so far.
     pub fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn read_chunk(&self, chunk: &Chunk) -> Result<Vec<u8>, ReadError> {
+    /// Whether no record is known to be missing. Damage inside a chunk is found when it is read.
+    pub fn has_all_records(&self) -> bool {
+        let is_damaged = self.damaged_bytes > 0 || self.has_damaged_chunk.load(Ordering::Relaxed);
+        self.lost_records == 0 && !is_damaged
+    }
+
+    /// Its records, or `None` if they are not those that were written.
+    pub(crate) fn read_chunk(&self, chunk: &Chunk) -> Result<Option<Vec<u8>>, ReadError> {
         self.bytes_read.fetch_add(chunk.size as u64, Ordering::Relaxed);
-        let read = || {
-            let file = File::open(&self.path)?;
-            let mut bytes = vec![0; chunk.size];
-            file.read_exact_at(&mut bytes, chunk.offset)?;
-            if self.state == WriterState::Running {
-                // One copy may see a record's word before its body. What a first copy shows as
-                // committed is whole in a second.
-                bytes.truncate(committed_length(&bytes));
-                file.read_exact_at(&mut bytes, chunk.offset)?;
-            }
-            Ok(bytes)
-        };
-        read().map_err(|cause| ReadError::Io { path: self.path.clone(), cause })
+        let records = File::open(&self.path)
+            .and_then(|file| chunk.records(&file, self.state == WriterState::Running))
+            .map_err(|cause| ReadError::Io { path: self.path.clone(), cause })?;
+        let is_damaged = chunk.is_damaged(&records);
+        self.has_damaged_chunk.fetch_or(is_damaged, Ordering::Relaxed);
+        Ok((!is_damaged).then_some(records))
     }
-}
-
-fn find_chunks(file: &File, written: u64) -> io::Result<Vec<Chunk>> {
-    let length = file.metadata()?.len().min(written);
-    let mut chunks = Vec::new();
-    let mut offset = PAGE as u64;
-    while offset + size_of::<ChunkHeader>() as u64 <= length {
-        let mut header = ChunkHeader::new_zeroed();
-        file.read_exact_at(header.as_mut_bytes(), offset)?;
-        let size = header.size as usize;
-        if header.magic == CHUNK_MAGIC
-            && size.is_multiple_of(PAGE)
-            && (PAGE..=MAX_CHUNK).contains(&size)
-        {
-            let present = (length - offset).min(size as u64) as usize;
-            chunks.push(Chunk {
-                offset,
-                size: present,
-                opened: header.opened,
-                thread: header.thread,
-            });
-            offset += size as u64;
-        } else {
-            offset += PAGE as u64;
-        }
-    }
-    Ok(chunks)
-}
-
-/// The kind and the length of the record at `at`, if one is committed there.
-#[inline]
-pub(crate) fn record_at(chunk: &[u8], at: usize) -> Option<(u8, usize)> {
-    let word = u32::from_le_bytes(*chunk.get(at..)?.first_chunk()?);
-    (word != 0).then(|| split_record_word(word))
-}
-
-fn committed_length(chunk: &[u8]) -> usize {
-    let mut at = size_of::<ChunkHeader>();
-    while let Some((_, length)) = record_at(chunk, at) {
-        at += record_size(length);
-    }
-    at
 }

@@ -203,6 +203,11 @@ records! {
     10 Host { time: u64 }
     /// Like a `Notice`, but nothing is missing from the trace. Tail: the sentence.
     11 Remark { time: u64 }
+    /// Follows a `Module` that has one. Tail: its GNU build id.
+    12 BuildId { time: u64, path: u32 }
+    /// The user's frames in a stack, added after the run and ordered before all else. Tail: each
+    /// frame's line, function and file, each ended by a zero byte.
+    13 StackLines { id: u32 }
 
     /// One of the driver's files about an agent. Tail: its content.
     14 AgentFile { time: u64, agent: u16, path: u32 }
@@ -298,4 +303,7 @@ records! {
     /// that is scheduled next. `site` is a stack, and `kind` OMPT's kind, flags or status.
     /// Tail: a task's `Dependence`s.
     96 OmpEvent { time: u64, id: u64, other: u64, site: u32, kind: u32, operation: u8, marks: u8 }
+
+    /// For a collector outside this project. `kind` and the tail mean what its importer says.
+    255 Custom { time: u64, kind: u32 }
 }

@@ -1,81 +1,24 @@
-//! Appends records to a shared file mapping, which the kernel keeps whatever ends the process.
+//! Appends records to a log, from any number of threads.
 
+use crate::clock::now;
 use crate::layout::*;
-use crate::origin::Origin;
+use crate::mapping::{Mapping, check_size_limit};
+use crate::origin::{Origin, thread_id};
 use crate::record::{Body, NONE, Thread};
-use std::fs::{self, File, OpenOptions};
+use crate::{chunks, rank};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
 use std::mem::offset_of;
-use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::fd::IntoRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::ptr;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use zerocopy::IntoBytes;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use zerocopy::{FromZeros, IntoBytes};
 
 const FIRST_CHUNK: usize = 16 << 10;
 /// After a failure to grow, records are counted as lost for this long before the next try.
 const RETRY_NS: u64 = 100_000_000;
-
-static ZEROS: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0; MAX_CHUNK]);
-
-/// A part of the file in memory. A forked child does not inherit it.
-struct Mapping {
-    start: *mut u8,
-    size: usize,
-}
-
-// SAFETY: a mapping is plain memory that belongs to no thread.
-unsafe impl Send for Mapping {}
-// SAFETY: through a shared reference, it is only touched atomically.
-unsafe impl Sync for Mapping {}
-
-impl Mapping {
-    /// Reserves the disk space first, so that a later store cannot raise SIGBUS.
-    fn reserve(file: &File, offset: u64, size: usize) -> io::Result<Self> {
-        check_size_limit(offset + size as u64)?;
-        let (fd, offset) = (file.as_raw_fd(), offset as i64);
-        // SAFETY: the calls take an open file and a fresh address range, and touch nothing else.
-        unsafe {
-            loop {
-                match libc::posix_fallocate(fd, offset, size as i64) {
-                    0 => break,
-                    libc::EINTR => continue,
-                    error => return Err(io::Error::from_raw_os_error(error)),
-                }
-            }
-            // Written pages come in large pieces, and then take half as long to fault in.
-            file.write_all_at(&ZEROS[..size], offset as u64)?;
-            let access = libc::PROT_READ | libc::PROT_WRITE;
-            let start = libc::mmap(ptr::null_mut(), size, access, libc::MAP_SHARED, fd, offset);
-            if start == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
-            libc::madvise(start, size, libc::MADV_DONTFORK);
-            Ok(Self { start: start.cast(), size })
-        }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the range is this value's own, and nothing borrows from it any more.
-        unsafe { libc::munmap(self.start.cast(), self.size) };
-    }
-}
-
-/// Growing a file past this would kill the program with SIGXFSZ.
-pub fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is a valid place for the result.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
-}
-
-fn check_size_limit(length: u64) -> io::Result<()> {
-    if length > file_size_limit() { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
-}
 
 /// One log. Threads write to it through their own [`Lane`]s.
 pub struct LogWriter {
@@ -86,7 +29,7 @@ pub struct LogWriter {
 }
 
 struct Growth {
-    file: File,
+    file: Option<File>,
     identity: (u64, u64),
     length: u64,
     /// Chunks with room left, from threads that ended.
@@ -99,7 +42,17 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
     file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
+fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).open(path)
+}
+
+fn read_header(file: &File) -> io::Result<FileHeader> {
+    let mut header = FileHeader::new_zeroed();
+    file.read_exact_at(header.as_mut_bytes(), 0).map(|()| header)
+}
+
 impl LogWriter {
+    /// Makes a new log in `folder`, and the folder too if need be.
     pub fn create(folder: &Path, origin: &Origin) -> io::Result<Self> {
         check_size_limit(PAGE as u64)?;
         fs::create_dir_all(folder)?;
@@ -117,37 +70,72 @@ impl LogWriter {
             fs::rename(&unfinished, &path).map(|()| header)
         };
         let header = publish().inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
-        let growth = Growth {
-            identity: identity(&file)?,
-            file,
-            length: PAGE as u64,
-            spare: Vec::new(),
-            retry_at: 0,
-            failure: None,
+        Self::new(path, file, header, PAGE as u64)
+    }
+
+    /// Opens a log whose writer is gone, to add to it and [`close`](Self::close) it. Gives `None`
+    /// for one that must stay as it is: its writer may live, it is of an earlier version, or it is
+    /// cut or its header damaged.
+    pub fn reopen(path: &Path) -> io::Result<Option<Self>> {
+        let file = open(path)?;
+        let lock = file.try_lock();
+        let header = read_header(&file)?;
+        let is_writer_gone = match lock {
+            Ok(()) => true,
+            Err(TryLockError::WouldBlock) => false,
+            Err(TryLockError::Error(_)) => {
+                unpadded(&header.host) == Origin::this_host()
+                    && !Path::new(&format!("/proc/{}", header.pid)).exists()
+            }
         };
+        let is_whole = header.is_intact() && header.length <= file.metadata()?.len();
+        if !is_writer_gone || header.version != VERSION || !is_whole {
+            return Ok(None);
+        }
+        let mapping = Mapping::of_existing(&file, 0, PAGE)?;
+        let checksum = mapping.u32_at(offset_of!(FileHeader, checksum));
+        checksum.store(header.fixed_checksum(), Ordering::Release);
+        let chunks = chunks::find(&file, VERSION, u64::MAX)?;
+        let end = chunks.last().map_or(0, |last| last.offset + last.size as u64);
+        Self::new(path.into(), file, mapping, header.length.max(end)).map(Some)
+    }
+
+    fn new(path: PathBuf, file: File, header: Mapping, length: u64) -> io::Result<Self> {
+        let (identity, file) = (identity(&file)?, Some(file));
+        let growth =
+            Growth { file, identity, length, spare: Vec::new(), retry_at: 0, failure: None };
         Ok(Self { path, header, growth: Mutex::new(growth) })
     }
 
+    /// The file's name.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Marks the process as having ended normally. Records may still follow.
+    /// Marks the process as having ended normally, and seals the records so far. More may follow.
     pub fn finish(&self) {
-        // SAFETY: the field is aligned, inside the mapping, and only ever touched atomically.
-        unsafe {
-            AtomicU32::from_ptr(self.header.start.add(offset_of!(FileHeader, finished)).cast())
-        }
-        .store(1, Ordering::Release);
+        self.header.u32_at(offset_of!(FileHeader, finished)).store(1, Ordering::Release);
+        // Without a seal, records are still read.
+        let _ = self.growth().seal_chunks(&self.path);
     }
 
+    /// Seals all records, and the header too. No lane may be used afterwards.
+    pub fn close(self) -> io::Result<()> {
+        let mut growth = self.growth();
+        growth.seal_chunks(&self.path)?;
+        let checksum = read_header(growth.file(&self.path)?)?.final_checksum();
+        self.header.u32_at(offset_of!(FileHeader, checksum)).store(checksum, Ordering::Release);
+        Ok(())
+    }
+
+    /// Adds to the records that every report shows as lost.
     pub fn count_lost(&self, records: u64) {
-        self.header_counter(offset_of!(FileHeader, lost_records))
-            .fetch_add(records, Ordering::Relaxed);
+        self.lost_counter().fetch_add(records, Ordering::Relaxed);
     }
 
+    /// How many records could not be written.
     pub fn lost_records(&self) -> u64 {
-        self.header_counter(offset_of!(FileHeader, lost_records)).load(Ordering::Relaxed)
+        self.lost_counter().load(Ordering::Relaxed)
     }
 
     /// Why the log last failed to grow.
@@ -158,15 +146,12 @@ impl LogWriter {
     /// If the file has been deleted, writes what it holds to its path again.
     pub fn restore_if_deleted(&self) -> io::Result<bool> {
         let growth = self.growth();
-        let is_deleted =
-            |it: fs::Metadata| (it.dev(), it.ino()) == growth.identity && it.nlink() == 0;
-        if !growth.file.metadata().is_ok_and(is_deleted) {
-            return Ok(false);
-        }
+        let is_deleted = |file: &&File| file.metadata().is_ok_and(|metadata| metadata.nlink() == 0);
+        let Some(mut file) = growth.own_file().filter(is_deleted) else { return Ok(false) };
         check_size_limit(growth.length)?;
         self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // Only positioned writes have used the descriptor, so it still reads from the start.
-        io::copy(&mut &growth.file, &mut File::create_new(&self.path)?).map(|_| true)
+        // Only positioned reads and writes have used the descriptor, so it is still at the start.
+        io::copy(&mut file, &mut File::create_new(&self.path)?).map(|_| true)
     }
 
     /// Hands the room left in a thread's chunk to a later thread.
@@ -178,17 +163,15 @@ impl LogWriter {
 
     /// For a forked child: closes its copy of the file, so that the parent's death is seen.
     pub fn abandon(&self) {
-        if let Ok(growth) = self.growth.try_lock()
-            && identity(&growth.file).is_ok_and(|found| found == growth.identity)
+        if let Ok(mut growth) = self.growth.try_lock()
+            && growth.own_file().is_some()
         {
-            // SAFETY: the descriptor is still the log's, and the child never uses the log again.
-            unsafe { libc::close(growth.file.as_raw_fd()) };
+            growth.file = None;
         }
     }
 
-    fn header_counter(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: the field is aligned, inside the mapping, and only ever touched atomically.
-        unsafe { AtomicU64::from_ptr(self.header.start.add(offset).cast()) }
+    fn lost_counter(&self) -> &AtomicU64 {
+        self.header.u64_at(offset_of!(FileHeader, lost_records))
     }
 
     fn growth(&self) -> MutexGuard<'_, Growth> {
@@ -196,60 +179,72 @@ impl LogWriter {
     }
 
     /// A lane for the calling thread with `needed` bytes of room, to follow `full`.
-    fn next_lane(&self, full: &Lane, needed: usize) -> Option<Lane> {
-        let mut growth = self.growth();
-        let thread = crate::thread_id();
+    fn next_lane(&self, full: &mut Lane, needed: usize) -> Option<Lane> {
+        let (mut growth, thread) = (self.growth(), thread_id());
         let spare_fits = |lane: &Lane| lane.room() >= needed + record_size(size_of::<Thread>());
         if full.chunk.is_none() && growth.spare.last().is_some_and(spare_fits) {
             let mut lane = growth.spare.pop()?;
             lane.put(&Thread { thread }, &[]);
             return Some(lane);
         }
-        if crate::now() < growth.retry_at {
+        if now() < growth.retry_at {
             return None;
         }
-        let doubled = full.chunk.as_ref().map_or(FIRST_CHUNK, |chunk| chunk.size * 2);
+        let doubled = full.chunk.as_ref().map_or(FIRST_CHUNK, |chunk| chunk.size() * 2);
         let used = size_of::<ChunkHeader>();
         let size = doubled.min(MAX_CHUNK).max((used + needed).next_multiple_of(PAGE));
-        let chunk = match growth.extend(&self.path, size) {
+        let mut chunk = match growth.extend(&self.path, size) {
             Ok(chunk) => chunk,
             Err(error) => {
-                growth.retry_at = crate::now() + RETRY_NS;
+                growth.retry_at = now() + RETRY_NS;
                 growth.failure = Some(error);
                 return None;
             }
         };
-        let header =
-            ChunkHeader { magic: 0, size: size as u32, opened: full.time, thread, reserved: 0 };
-        // SAFETY: the chunk is new, aligned, and larger than its header. The magic goes last.
-        unsafe {
-            chunk.start.cast::<ChunkHeader>().write(header);
-            AtomicU32::from_ptr(chunk.start.cast()).store(CHUNK_MAGIC, Ordering::Release);
-        }
-        self.header_counter(offset_of!(FileHeader, length)).store(growth.length, Ordering::Release);
+        // Under the lock, so that `finish` does not write the same seal at the same time.
+        full.seal();
+        let mut header = ChunkHeader::new_zeroed();
+        (header.size, header.opened, header.thread) = (size as u32, full.time, thread);
+        header.checksum = header.expected_checksum();
+        chunk.bytes()[..used].copy_from_slice(header.as_bytes());
+        chunk.u32_at(0).store(CHUNK_MAGIC, Ordering::Release);
+        self.header.u64_at(offset_of!(FileHeader, length)).store(growth.length, Ordering::Release);
         Some(Lane { chunk: Some(chunk), used, time: full.time })
     }
 }
 
 impl Growth {
-    fn extend(&mut self, path: &Path, size: usize) -> io::Result<Mapping> {
-        // A program may close every descriptor, and then get our number for a file of its own.
-        if !identity(&self.file).is_ok_and(|found| found == self.identity) {
-            let reopened = OpenOptions::new().read(true).write(true).open(path)?;
-            let _not_ours = std::mem::replace(&mut self.file, reopened).into_raw_fd();
+    /// A program may close every descriptor, and then get our number for a file of its own.
+    fn own_file(&self) -> Option<&File> {
+        self.file.as_ref().filter(|file| identity(file).is_ok_and(|found| found == self.identity))
+    }
+
+    fn file(&mut self, path: &Path) -> io::Result<&File> {
+        if self.own_file().is_none() {
+            let _not_ours = self.file.replace(open(path)?).map(File::into_raw_fd);
         }
-        let chunk = Mapping::reserve(&self.file, self.length, size)?;
+        self.file.as_ref().ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn extend(&mut self, path: &Path, size: usize) -> io::Result<Mapping> {
+        let end = self.length;
+        let chunk = Mapping::reserve(self.file(path)?, end, size)?;
         self.length += size as u64;
         Ok(chunk)
+    }
+
+    fn seal_chunks(&mut self, path: &Path) -> io::Result<()> {
+        // The limit also forbids writing to what a file already has.
+        check_size_limit(self.length)?;
+        let file = self.file(path)?;
+        chunks::find(file, VERSION, u64::MAX)?.iter().try_for_each(|chunk| chunk.seal(file))
     }
 }
 
 fn file_header(origin: &Origin) -> FileHeader {
-    FileHeader {
+    let header = FileHeader {
         magic: FILE_MAGIC,
         version: VERSION,
-        finished: 0,
-        lost_records: 0,
         length: PAGE as u64,
         started: origin.started,
         started_unix_ns: origin.started_unix_ns,
@@ -261,7 +256,10 @@ fn file_header(origin: &Origin) -> FileHeader {
         collector: padded(origin.collector.as_bytes()),
         host: padded(origin.host.as_bytes()),
         command: padded(origin.command.join("\0").as_bytes()),
-    }
+        job: rank::job_of_this_process(),
+        ..FileHeader::new_zeroed()
+    };
+    FileHeader { checksum: header.fixed_checksum(), ..header }
 }
 
 /// One thread's place in a log.
@@ -274,6 +272,7 @@ pub struct Lane {
 }
 
 impl Lane {
+    /// It gets its first chunk with its first record.
     pub const fn new() -> Self {
         Self { chunk: None, used: 0, time: 0 }
     }
@@ -281,43 +280,48 @@ impl Lane {
     /// Appends a record, or counts it as lost. Takes a lock only when the chunk is full.
     #[inline]
     pub fn append<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) {
-        let needed = record_size(size_of_val(body) + tail.len());
-        if tail.len() <= MAX_TAIL && (needed <= self.room() || self.advance(log, needed)) {
-            self.put(body, tail);
-        } else {
+        if !self.try_append(log, body, tail) {
             log.count_lost(1);
         }
     }
 
+    /// The same for a record that the trace can do without. Returns whether it was written.
     #[inline]
+    pub fn try_append<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) -> bool {
+        tail.len() <= MAX_TAIL && (self.put(body, tail) || self.put_in_next(log, body, tail))
+    }
+
     fn room(&self) -> usize {
-        self.chunk.as_ref().map_or(0, |chunk| chunk.size - self.used)
+        self.chunk.as_ref().map_or(0, |chunk| chunk.size() - self.used)
     }
 
     #[cold]
-    fn advance(&mut self, log: &LogWriter, needed: usize) -> bool {
-        log.next_lane(self, needed).map(|next| *self = next).is_some()
+    fn put_in_next<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) -> bool {
+        let next = log.next_lane(self, record_size(size_of_val(body) + tail.len()));
+        next.map(|next| *self = next).is_some() && self.put(body, tail)
     }
 
-    /// The caller has made room.
+    /// Returns false if the chunk has no room for it.
     #[inline]
-    fn put<B: Body>(&mut self, body: &B, tail: &[u8]) {
-        let Some(chunk) = &self.chunk else { return };
-        let body = body.as_bytes();
-        let length = body.len() + tail.len();
-        // SAFETY: the record fits in the chunk, which only this lane writes, and `used` is a
-        // multiple of the word's size. The word goes last: until then, the record does not exist.
-        unsafe {
-            let word = chunk.start.add(self.used);
-            ptr::copy_nonoverlapping(body.as_ptr(), word.add(WORD), body.len());
-            ptr::copy_nonoverlapping(tail.as_ptr(), word.add(WORD + body.len()), tail.len());
-            AtomicU32::from_ptr(word.cast()).store(record_word(B::KIND, length), Ordering::Release);
+    fn put<B: Body>(&mut self, body: &B, tail: &[u8]) -> bool {
+        let (body, word) = (body.as_bytes(), self.used / WORD);
+        if !self.chunk.as_mut().is_some_and(|chunk| chunk.put(word, B::KIND, body, tail)) {
+            return false;
         }
-        self.used += record_size(length);
+        self.used += record_size(body.len() + tail.len());
         if B::TIMED
             && let Some(time) = body.first_chunk()
         {
             self.time = self.time.max(u64::from_le_bytes(*time));
+        }
+        true
+    }
+
+    fn seal(&mut self) {
+        if let Some(chunk) = &mut self.chunk {
+            let seal = Seal::of(&chunk.bytes()[size_of::<ChunkHeader>()..self.used]);
+            let place = chunk.u64_at(offset_of!(ChunkHeader, seal));
+            place.store(zerocopy::transmute!(seal), Ordering::Release);
         }
     }
 }

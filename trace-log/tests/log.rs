@@ -159,5 +159,8 @@ fn the_manual_gives_each_kind_its_number_and_size() {
         let row = format!("| {number} | `{name}` | {size} |");
         assert!(manual.contains(&row), "docs/log-format.md lacks {row}");
     }
-    assert_eq!([size_of::<ShortDispatch>(), size_of::<GraphDispatch>()].map(|it| 4 + it), [28, 32]);
+    assert_eq!(
+        [size_of::<ShortDispatch>(), size_of::<GraphDispatch>()].map(|size| 4 + size),
+        [28, 32]
+    );
 }

@@ -17,8 +17,8 @@ pub unsafe extern "C" fn notify(
 ) {
     LOG.guard(|| {
         // SAFETY: the event is null or valid during the notification.
-        let (id, from, to) =
-            unsafe { event.as_ref() }.map(|it| (it.unique_id, it.source_id, it.target_id))?;
+        let (id, from, to) = unsafe { event.as_ref() }
+            .map(|event| (event.unique_id, event.source_id, event.target_id))?;
         if kind == trace_node_create {
             // SAFETY: this notification's data is null or a C string.
             unsafe { node_created(event, id, instance, c_bytes(data.cast())) }?;

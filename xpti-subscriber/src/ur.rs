@@ -154,7 +154,7 @@ unsafe fn buffer_call_returned(call: &function_with_args_t, name: &[u8]) {
                 let created = parameters!(ur_command_buffer_create_exp_params_t);
                 let in_order = (*created.ppCommandBufferDesc)
                     .as_ref()
-                    .is_some_and(|it| it.isInOrder != 0)
+                    .is_some_and(|options| options.isInOrder != 0)
                     .into();
                 let (buffer, stack) = (**created.pphCommandBuffer as u64, LOG.stack());
                 LOG.write(&BufferCreated { time: now(), buffer, in_order, stack }, &[]);

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod browser;
+pub mod circles;
 pub mod compile;
 pub mod debian;
 pub mod dist;

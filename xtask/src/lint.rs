@@ -9,7 +9,26 @@ use xtask::packages::{
 };
 use xtask::{compile, workspace};
 
+/// Each library's folder, with the sets of its modules that must not know each other.
+const LIBRARIES: &[(&str, &[&[&str]])] = &[
+    ("archive", &[]),
+    ("code-object", &[]),
+    ("collector", &[]),
+    ("export", &[]),
+    (
+        "graph-model",
+        &[&["analysis", "builder", "import"], &["import::hip", "import::openmp", "import::sycl"]],
+    ),
+    ("hip-backend", &[&["graphs", "record", "rocr"]]),
+    ("report", &[]),
+    ("symbols", &[]),
+    ("trace-log", &[]),
+];
+
 pub fn rust() -> Result<()> {
+    for (folder, apart) in LIBRARIES {
+        xtask::circles::check(&workspace::root().join(folder).join("src/lib.rs"), apart)?;
+    }
     xtask::run(workspace::cargo().args(["fmt", "--all", "--check"]))?;
     xtask::run(workspace::cargo().args([
         "clippy",

@@ -282,7 +282,9 @@ impl Package {
     /// Where the system has it, for a package that is not in the cache.
     pub fn on_path(&self) -> Option<PathBuf> {
         let Source::Debian { program, .. } = self.source else { return None };
-        env::split_paths(&env::var_os("PATH")?).map(|it| it.join(program)).find(|it| it.is_file())
+        env::split_paths(&env::var_os("PATH")?)
+            .map(|folder| folder.join(program))
+            .find(|folder| folder.is_file())
     }
 
     fn is_installed(&self) -> bool {

@@ -53,15 +53,17 @@ impl SearchPath {
         let beside =
             |compiler| Some(on_path(compiler)?.canonicalize().ok()?.ancestors().nth(2)?.into());
         let roots = [rocm.clone(), rocm.join("llvm")].into_iter().chain(named.map(PathBuf::from));
-        folders
-            .extend(roots.chain(COMPILERS.into_iter().filter_map(beside)).map(|it| it.join("lib")));
+        folders.extend(
+            roots.chain(COMPILERS.into_iter().filter_map(beside)).map(|root| root.join("lib")),
+        );
 
-        let cache = Command::new("/sbin/ldconfig").arg("-p").output().map(|it| it.stdout);
+        let cache = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout);
         for line in String::from_utf8_lossy(&cache.unwrap_or_default()).lines() {
             let path = line.split_once(" => ").filter(|(name, _)| name.contains("x86-64"));
             let folder = path.and_then(|(_, path)| Path::new(path).parent());
-            folders
-                .extend(folder.filter(|new| !folders.iter().any(|it| it == new)).map(Into::into));
+            folders.extend(
+                folder.filter(|new| !folders.iter().any(|known| known == new)).map(Into::into),
+            );
         }
         folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
         Self(folders)
@@ -77,7 +79,7 @@ impl SearchPath {
             let is_named_so = |path: &PathBuf| {
                 let rest = path
                     .file_name()
-                    .and_then(|it| it.to_str()?.strip_prefix(name)?.strip_prefix(".so"));
+                    .and_then(|file| file.to_str()?.strip_prefix(name)?.strip_prefix(".so"));
                 rest.is_some_and(|rest| !rest.ends_with(".py"))
             };
             let paths = folder.read_dir().ok()?.flatten().map(|entry| entry.path());

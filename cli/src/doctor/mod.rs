@@ -73,8 +73,12 @@ impl Findings {
     }
 
     fn library(&mut self, topic: &'static str, found: Option<Library>) -> Option<Library> {
-        let describe = |it: &Library| {
-            format!("{}, {}", it.version().unwrap_or("no version in its name"), it.path.display())
+        let describe = |library: &Library| {
+            format!(
+                "{}, {}",
+                library.version().unwrap_or("no version in its name"),
+                library.path.display()
+            )
         };
         self.rows.push((topic, found.as_ref().map_or("not found".into(), describe)));
         self.has_runtime |= found.is_some();
@@ -115,7 +119,7 @@ impl Findings {
         };
         let major = hip.version().and_then(|version| version.split('.').next());
         self.problem_if(
-            major.is_some_and(|it| it != "6" && it != "7"),
+            major.is_some_and(|major| major != "6" && major != "7"),
             "dagprof knows HIP 6 and 7, and no other.",
         );
         let check = match &driver {
@@ -205,9 +209,10 @@ impl Findings {
 
     fn launchers(&mut self) {
         for path in ["mpirun", "srun"].into_iter().filter_map(on_path) {
-            let said = Command::new(&path).arg("--version").output().map(|it| it.stdout);
+            let said = Command::new(&path).arg("--version").output().map(|output| output.stdout);
             let said = String::from_utf8_lossy(&said.unwrap_or_default()).into_owned();
-            let version = said.lines().find(|line| line.contains(|it: char| it.is_ascii_digit()));
+            let version =
+                said.lines().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
             let words = Vec::from_iter(version.unwrap_or("no version").split_whitespace());
             self.rows.push(("Launcher", format!("{}, {}", words.join(" "), path.display())));
         }

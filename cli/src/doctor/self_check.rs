@@ -56,7 +56,8 @@ pub fn perform(hip_folder: &Path) -> Result<String> {
 }
 
 fn check_nodes(launch: &Launch) -> Result<()> {
-    let mut nodes = Vec::from_iter(launch.dispatches.iter().map(|it| it.attribution.clone()));
+    let mut nodes =
+        Vec::from_iter(launch.dispatches.iter().map(|dispatch| dispatch.attribution.clone()));
     nodes.dedup();
     let expected = (0..NODES as u32).map(Attribution::Exact);
     ensure!(nodes.iter().cloned().eq(expected), "a launch's dispatches came out as {nodes:?}");

@@ -1,5 +1,11 @@
 //! Tests that need no GPU runtime: they read stored or made-up logs.
 
+mod bit_flips;
 mod command;
+mod fourth_runtime;
+mod made_up;
 mod outputs;
 mod pinned;
+mod rebuilds;
+mod runs;
+mod verdicts;

@@ -1,4 +1,4 @@
-//! Every output for the files in `released`, which earlier releases wrote, against `expected`.
+//! Every output for the files in `released`, which stand for what users have stored, against `expected`.
 //! `UPDATE_EXPECT=1` writes that folder anew.
 
 use crate::command::{printed, tests_folder};
@@ -59,7 +59,7 @@ macro_rules! traces {
 }
 
 traces! {
-    hip hip_copies hip_deferred hip_rebuilt hip_sampled hip_updated killed mpi openmp openmp_target
+    hip hip_copies hip_deferred hip_rebuilt hip_sampled hip_sealed hip_updated killed mpi openmp openmp_target
     sycl_on_cpu sycl_on_hip sycl_split
 }
 

@@ -130,7 +130,7 @@ fn summaries(statistics: &Statistics) -> Vec<Value> {
         stats["operations"] = statistics
             .by_name(domain)
             .iter()
-            .map(|it| json!({"key": it.name, "value": summary(it)}))
+            .map(|entry| json!({"key": entry.name, "value": summary(entry)}))
             .collect();
         Some(json!({"domain": domain.title(), "stats": stats}))
     };
@@ -211,7 +211,7 @@ pub fn describe(
         "agents": Vec::from_iter(process.agents.values().map(|agent| agents::describe(process, agent))),
         "counters": [],
         "code_objects": by_index(&process.code_objects, |id, object| code_object(process, id, object)),
-        "kernel_symbols": by_index(&process.kernels, |id, it| kernel(id, it, options.kernel_names)),
+        "kernel_symbols": by_index(&process.kernels, |id, own| kernel(id, own, options.kernel_names)),
         "host_functions": [],
         "summary": summaries(statistics),
         "callback_records": {"counter_collection": []},

@@ -8,8 +8,7 @@ use crate::files::Files;
 use crate::rows::*;
 use crate::{Domain, Statistics};
 use graph_model::{
-    Allocation, Attribution, Call, CallKind, Graph, Launch, Marker, MarkerKind, Origin, Process,
-    Span,
+    Allocation, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
 };
 use protocol::Event;
 use rustc_hash::FxHashMap;
@@ -62,15 +61,18 @@ fn exact_node(row: &DispatchRow) -> Option<usize> {
 
 fn describe(process: &Process, row: &DispatchRow) -> Event {
     let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
+    let event = (row.attributes().iter())
+        .fold(Event::new(row.domain().kind(), &row.name), |event, (name, value)| {
+            event.text(name, Some(&**value))
+        });
     if command.is_task {
-        let event =
-            Event::new(row.domain().kind(), &row.name).number("thread", Some(command.queue));
         return event
+            .number("thread", Some(command.queue))
             .number("node", exact_node(row).map(|node| node as u64))
             .text("source", row.source());
     }
     let sizes = |[x, y, z]: [u32; 3]| command.kernel.map(|_| format!("{x} x {y} x {z}"));
-    Event::new(row.domain().kind(), &row.name)
+    event
         .number("queue", command.kernel.map(|_| command.queue))
         .number("agent", Some(node_of(process, command.agent)))
         .number("stream", Some(caller.stream))
@@ -195,26 +197,20 @@ impl Writer for Perfetto {
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        let event = Event::new(domain_of(call).kind(), &call.function)
-            .number("correlation_id", Some(call.id));
-        match call.kind {
-            CallKind::OpenMpInstant => {
-                return self.tracks.instant(
-                    Lane::OpenMp { thread: call.thread },
-                    call.span.start,
-                    event,
-                );
+        let (thread, event) =
+            (call.thread, Event::new(kind_of(call, Domain::kind), &call.function));
+        let event = event.number("correlation_id", Some(call.id));
+        match domain_of(call) {
+            _ if is_instant(call) => {
+                self.tracks.instant(Lane::OpenMp { thread }, call.span.start, event)
             }
-            CallKind::OpenMpRange => {
-                return self.tracks.slice(Lane::OpenMp { thread: call.thread }, call.span, event);
-            }
-            CallKind::Hip => {}
+            Domain::OpenMp => self.tracks.slice(Lane::OpenMp { thread }, call.span, event),
+            _ => self.tracks.slice(
+                Lane::Calls { thread },
+                call.span,
+                event.number("status", Some(call.status as u32)),
+            ),
         }
-        self.tracks.slice(
-            Lane::Calls { thread: call.thread },
-            call.span,
-            event.number("status", Some(call.status as u32)),
-        )
     }
 
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {

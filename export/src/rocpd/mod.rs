@@ -7,7 +7,7 @@ use crate::files::Files;
 use crate::json::catalog;
 use crate::rows::*;
 use crate::{Domain, Options, Statistics};
-use graph_model::{Allocation, Call, CallKind, Marker, MarkerKind, Origin, Process, Span};
+use graph_model::{Allocation, Call, Marker, MarkerKind, Origin, Process, Span};
 use rusqlite::{Connection, ToSql, params_from_iter};
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -108,9 +108,9 @@ impl<'a> Rocpd<'a> {
         Ok(id)
     }
 
-    fn event(&mut self, domain: Domain, thread: u32, call: u64, extdata: &str) -> io::Result<i64> {
+    fn event(&mut self, kind: &str, thread: u32, call: u64, extdata: &str) -> io::Result<i64> {
         self.threads.insert(thread);
-        let category = self.string(domain.kind())?;
+        let category = self.string(kind)?;
         self.insert("event", &[columns! {category_id: category, stack_id: call as i64, parent_stack_id: 0, correlation_id: 0, extdata: extdata}])
     }
 
@@ -224,9 +224,10 @@ impl Writer for Rocpd<'_> {
         let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
         self.queues.insert(command.queue);
         self.streams.insert(caller.stream);
-        let event = self.event(row.domain(), caller.thread, caller.call, "{}")?;
+        let event = self.event(row.domain().kind(), caller.thread, caller.call, "{}")?;
         let (name, agent) = (self.string(&row.name)?, node_of(process, command.agent));
-        let labels = json!({"attribution": row.attribution(), "source": row.source(), "node_ranges": row.ranges()});
+        let mut labels = json!({"attribution": row.attribution(), "source": row.source(), "node_ranges": row.ranges()});
+        row.attributes().iter().for_each(|(name, value)| labels[name] = json!(value));
         let shared: &Columns = columns! {
             region_name_id: name, graph_exec_id: row.exec.unwrap_or(0),
             graph_node_id: row.exec.map_or(Some(0), |_| row.node_id()),
@@ -251,32 +252,26 @@ impl Writer for Rocpd<'_> {
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
         let caller = &row.launch.caller;
         self.queues.insert(row.queue);
-        let event = self.event(Domain::Launches, caller.thread, caller.call, "{}")?;
+        let event = self.event(Domain::Launches.kind(), caller.thread, caller.call, "{}")?;
         let own: &Columns = columns! {
             agent_id: row.agent.map(|agent| node_of(process, agent)), queue_id: row.queue,
-            graph_exec_id: row.launch.exec, kernel_dispatch_count: row.kernel_count.map(|it| it as i64),
+            graph_exec_id: row.launch.exec, kernel_dispatch_count: row.kernel_count.map(|count| count as i64),
         };
         self.insert_timed("graph_launch", event, caller.thread, row.launch.span, [own, &[]])
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
         let (event, name) = (
-            self.event(domain_of(call), call.thread, call.id, "{}")?,
+            self.event(kind_of(call, Domain::kind), call.thread, call.id, "{}")?,
             self.string(&call.function)?,
         );
-        self.insert_on_host(
-            event,
-            name,
-            call.thread,
-            call.span,
-            call.kind == CallKind::OpenMpInstant,
-        )
+        self.insert_on_host(event, name, call.thread, call.span, is_instant(call))
     }
 
     /// As upstream, the row is named after the operation, and its event holds the text.
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
         let event = self.event(
-            Domain::Markers,
+            Domain::Markers.kind(),
             marker.thread,
             marker.id,
             &json!({"message": marker.text}).to_string(),
@@ -294,7 +289,7 @@ impl Writer for Rocpd<'_> {
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let caller = &allocation.caller;
         self.streams.insert(caller.stream);
-        let event = self.event(Domain::Allocations, caller.thread, caller.call, "{}")?;
+        let event = self.event(Domain::Allocations.kind(), caller.thread, caller.call, "{}")?;
         let own: &Columns = columns! {
             agent_id: allocation.agent.map(|agent| node_of(process, agent)),
             type: if allocation.is_release { "FREE" } else { "ALLOC" },

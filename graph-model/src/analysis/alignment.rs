@@ -1,9 +1,10 @@
 //! Pairs the nodes of two graphs by their keys: name, call site, ranges and place. No address
 //! takes part.
 
-use crate::{Graph, Node};
+use crate::model::{Graph, Node};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
+use symbols::names;
 
 /// How far a node is looked for, beyond the difference in the graphs' sizes.
 const REACH: usize = 256;
@@ -34,18 +35,18 @@ struct Key {
 
 impl Key {
     fn of(node: &Node) -> Self {
-        let file = node.source.as_ref().map(|it| it.file.rsplit('/').next());
+        let file = node.source.as_ref().map(|source| source.file.rsplit('/').next());
         let functions = Vec::from_iter(node.stack.iter().map(|frame| &frame.function));
         // An argument this short is no address.
         let numbers = Vec::from_iter(node.initial.each_argument().filter(|bytes| bytes.len() <= 4));
         let hints = [
             FxBuildHasher.hash_one(&node.ranges),
             FxBuildHasher.hash_one((file, functions)),
-            FxBuildHasher.hash_one(node.source.as_ref().map(|it| it.line)),
+            FxBuildHasher.hash_one(node.source.as_ref().map(|source| source.line)),
             FxBuildHasher.hash_one((node.initial.grid, node.initial.block, node.initial.bytes)),
             FxBuildHasher.hash_one(numbers),
         ];
-        Self { name: FxBuildHasher.hash_one((node.kind, crate::names::short(&node.symbol))), hints }
+        Self { name: FxBuildHasher.hash_one((node.kind, names::short(&node.symbol))), hints }
     }
 }
 
@@ -112,9 +113,9 @@ fn in_order(old: &[(Key, u64)], new: &[(Key, u64)]) -> Option<Vec<(u32, u32)>> {
 
 /// `None` if the graphs are large and very unequal in size.
 pub fn align(old: &Graph, new: &Graph) -> Option<Alignment> {
-    let [old, new] =
-        [old, new].map(|it| Vec::from_iter(it.nodes.iter().map(Key::of).zip(it.medians())));
-    let has_same_keys = old.iter().map(|it| it.0).eq(new.iter().map(|it| it.0));
+    let [old, new] = [old, new]
+        .map(|graph| Vec::from_iter(graph.nodes.iter().map(Key::of).zip(graph.medians())));
+    let has_same_keys = old.iter().map(|keyed| keyed.0).eq(new.iter().map(|keyed| keyed.0));
     let ids = 0..old.len() as u32;
     let mut pairs =
         if has_same_keys { ids.map(|id| (id, id)).collect() } else { in_order(&old, &new)? };
@@ -124,8 +125,9 @@ pub fn align(old: &Graph, new: &Graph) -> Option<Alignment> {
     for &(from, to) in &pairs {
         (unpaired[0][from as usize], unpaired[1][to as usize]) = (false, false);
     }
-    let [removed, mut added] = unpaired
-        .map(|flags| Vec::from_iter((0..).zip(flags).filter_map(|(id, it)| it.then_some(id))));
+    let [removed, mut added] = unpaired.map(|flags| {
+        Vec::from_iter((0..).zip(flags).filter_map(|(id, is_unpaired)| is_unpaired.then_some(id)))
+    });
     let mut spare = FxHashMap::<Key, Vec<u32>>::default();
     removed.into_iter().rev().for_each(|id| spare.entry(old[id as usize].0).or_default().push(id));
     added.retain(|&to| {
@@ -142,12 +144,7 @@ pub fn align(old: &Graph, new: &Graph) -> Option<Alignment> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Runtime;
-
-    fn graph(names: &[u32]) -> Graph {
-        let node = |name: &u32| Node { symbol: format!("k{name}").into(), ..Node::default() };
-        Graph::new(Runtime::Hip, names.iter().map(node).collect(), Vec::new())
-    }
+    use crate::model::graph_of;
 
     #[test]
     fn what_was_added_removed_or_moved_is_found_at_any_distance() {
@@ -162,6 +159,7 @@ mod tests {
             (1000..1000 + random.u32(..400))
                 .for_each(|name| new.insert(random.usize(..=new.len()), name));
 
+            let graph = |names: &[u32]| graph_of(names.into(), std::iter::empty());
             let found = align(&graph(&old), &graph(&new)).unwrap();
             let added =
                 Vec::from_iter((0..new.len() as u32).filter(|&id| new[id as usize] >= 1000));

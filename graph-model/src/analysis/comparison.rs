@@ -1,6 +1,6 @@
 //! Tells a change in a time from noise.
 
-use crate::Durations;
+use crate::model::Durations;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// With fewer samples on a side, quartiles say nothing about noise.
@@ -102,12 +102,6 @@ impl MiddleHalf {
 mod tests {
     use super::*;
 
-    fn durations(times: impl IntoIterator<Item = u64>) -> Durations {
-        let mut durations = Durations::default();
-        times.into_iter().for_each(|ns| durations.add(ns));
-        durations
-    }
-
     #[test]
     fn chance_seldom_makes_any_node_slower_however_many_nodes_and_few_launches() {
         let mut random = fastrand::Rng::with_seed(5);
@@ -115,25 +109,25 @@ mod tests {
         let long_tailed: fn(f64) -> f64 = |share| -(1.0 - share).ln();
         for (shape, noise) in [("flat", flat), ("long-tailed", long_tailed)] {
             for (nodes, launches) in [(1, 5), (200, 5), (200, 8), (100, 15), (50, 30)] {
-                let mut run =
-                    || durations((0..launches).map(|_| (1e4 + 3e3 * noise(random.f64())) as u64));
+                let mut run = || {
+                    Durations::from_iter(
+                        (0..launches).map(|_| (1e4 + 3e3 * noise(random.f64())) as u64),
+                    )
+                };
                 let mut trend = || Shift::between(&run(), &run(), 2.0, nodes).unwrap().trend;
                 let failed = (0..100).filter(|_| (0..nodes).any(|_| trend() == Trend::Slower));
-                let failed = failed.count();
-                assert!(
-                    failed <= 5,
-                    "{failed} of 100: {shape}, {nodes} nodes, {launches} launches"
-                );
+                assert!(failed.count() <= 5, "{shape}, {nodes} nodes, {launches} launches");
             }
         }
     }
 
     #[test]
     fn a_plain_change_is_found_among_many_nodes() {
-        let steady = |ns: u64, count: u64| durations((0..count).map(|launch| ns + launch % 50));
-        let slow_start = |ns| durations([90 * ns, ns, ns + 20, ns + 40, ns + 60]);
+        let steady =
+            |ns: u64, count: u64| Durations::from_iter((0..count).map(|launch| ns + launch % 50));
+        let slow_start = |ns| Durations::from_iter([90 * ns, ns, ns + 20, ns + 40, ns + 60]);
         for (old, new) in [
-            (durations([10_000; 5]), durations([12_000; 5])),
+            (Durations::from_iter([10_000; 5]), Durations::from_iter([12_000; 5])),
             (slow_start(10_000), slow_start(15_000)),
             (steady(10_000, 5), steady(12_000, 3000)),
             (steady(10_000, 1_000_000), steady(12_000, 1_000_000)),
@@ -147,19 +141,15 @@ mod tests {
     fn a_shift_counts_only_when_it_stands_out_of_the_spread() {
         let mut random = fastrand::Rng::with_seed(3);
         let mut run = |centre: f64, spread: f64| {
-            let (mut times, drift) = (Durations::default(), 0.98 + 0.04 * random.f64());
-            (0..50)
-                .for_each(|_| times.add((centre * drift * (1.0 + spread * random.f64())) as u64));
-            times
+            let usual = centre * (0.98 + 0.04 * random.f64());
+            Durations::from_iter((0..50).map(|_| (usual * (1.0 + spread * random.f64())) as u64))
         };
         let mut trend = |new, spread| {
             Shift::between(&run(1e4, spread), &run(new, spread), 5.0, 200).unwrap().trend
         };
         for _ in 0..1000 {
-            assert_eq!(
-                [trend(1e4, 0.0), trend(1e4, 0.5), trend(1.06e4, 2.0)],
-                [Trend::WithinNoise; 3]
-            );
+            let small = [trend(1e4, 0.0), trend(1e4, 0.5), trend(1.06e4, 2.0)];
+            assert_eq!(small, [Trend::WithinNoise; 3]);
             assert_eq!([trend(1.2e4, 0.1), trend(0.8e4, 0.1)], [Trend::Slower, Trend::Faster]);
         }
     }

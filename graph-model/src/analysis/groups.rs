@@ -1,6 +1,6 @@
 //! A graph's time by kernel, source line or range. Each grouping adds up to the time of all launches.
 
-use crate::{Durations, Graph, Node};
+use crate::model::{Durations, Graph, Node};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -22,7 +22,9 @@ impl GroupBy {
     fn key(self, node: &Node) -> Option<String> {
         match self {
             Self::Kernel => Some(node.names()),
-            Self::Source => node.source.as_ref().map(|it| format!("{}:{}", it.file, it.line)),
+            Self::Source => {
+                node.source.as_ref().map(|source| format!("{}:{}", source.file, source.line))
+            }
             Self::Range => node.ranges.last().map(ToString::to_string),
         }
     }

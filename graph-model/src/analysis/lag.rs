@@ -2,7 +2,7 @@
 //! clocks have nothing in common.
 
 use super::{Shift, Trend};
-use crate::Graph;
+use crate::model::Graph;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lag {
@@ -13,20 +13,8 @@ pub struct Lag {
     pub shift: Shift,
 }
 
-impl Graph {
-    /// When each node would end, if the nodes took these times.
-    fn finish_times(&self, mut finish: Vec<u64>) -> Vec<u64> {
-        finish.resize(self.order.before.len(), 0);
-        for vertex in self.order.sorted.iter().flatten().map(|&vertex| vertex as usize) {
-            let start = self.order.before[vertex].iter().map(|&it| finish[it as usize]).max();
-            finish[vertex] = finish[vertex].saturating_add(start.unwrap_or(0));
-        }
-        finish
-    }
-}
-
 /// The index of the lower middle value.
-fn middle(values: impl Iterator<Item = u64>) -> usize {
+fn middle(values: impl Iterator<Item = impl Ord>) -> usize {
     let mut indexed = Vec::from_iter(values.zip(0..));
     let place = (indexed.len() - 1) / 2;
     indexed.select_nth_unstable(place).1.1
@@ -41,20 +29,17 @@ pub fn find_lag(graphs: &[&Graph]) -> Option<Lag> {
         &graphs[middle(medians)].nodes[node].times
     };
     let usual = Vec::from_iter(nodes.clone().map(usual));
-    let comparisons = graphs.len() * nodes.len();
+    let count = graphs.len() * nodes.len();
     let shifts = |member: usize| {
         let pairs = usual.iter().zip(&graphs[member].nodes);
-        pairs.map(|(usual, own)| {
-            Shift::between(usual, &own.times, Shift::NOISE_PERCENT, comparisons)
-        })
+        pairs.map(|(usual, own)| Shift::between(usual, &own.times, Shift::NOISE_PERCENT, count))
     };
     // Noise is left out, or over many nodes it would outweigh one that is slow.
     let time = |shift: Option<Shift>| {
-        shift.map_or(0, |it| if it.is_change() { it.new_median } else { it.old_median })
+        shift.map_or(0, |shift| if shift.is_change() { shift.new_median } else { shift.old_median })
     };
-    let finishes = Vec::from_iter(
-        (0..graphs.len()).map(|it| graphs[it].finish_times(shifts(it).map(time).collect())),
-    );
+    let times = (0..graphs.len()).map(|member| Vec::from_iter(shifts(member).map(time)));
+    let finishes = Vec::from_iter(times.map(|times| graphs[0].order.path_lengths(&times, true)));
     let lag_at = |node: usize| {
         let ends = finishes.iter().map(|own| own[node]);
         let (latest, member) = ends.clone().zip(0..).max()?;
@@ -62,22 +47,26 @@ pub fn find_lag(graphs: &[&Graph]) -> Option<Lag> {
     };
     let (_, member) = nodes.filter_map(lag_at).max().filter(|&(lag, _)| lag > 0)?;
     let slower = (0..).zip(shifts(member)).filter_map(|(node, shift)| {
-        Some(Lag { member, node, shift: shift.filter(|it| it.trend == Trend::Slower)? })
+        Some(Lag { member, node, shift: shift.filter(|shift| shift.trend == Trend::Slower)? })
     });
-    slower.max_by_key(|it| it.shift.new_median - it.shift.old_median)
+    slower.max_by_key(|lag| lag.shift.new_median - lag.shift.old_median)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Node, Runtime};
+    use crate::model::graph_of;
+
+    fn chain(length: u32) -> Graph {
+        graph_of(vec![""; length as usize], (1..length).map(|to| (to - 1, to)))
+    }
 
     fn rank(times: [u64; 3]) -> Graph {
-        let mut nodes = vec![Node::default(); 3];
-        for (node, ns) in nodes.iter_mut().zip(times) {
+        let mut graph = chain(3);
+        for (node, ns) in graph.nodes.iter_mut().zip(times) {
             (0..9).for_each(|launch| node.times.add(ns + launch));
         }
-        Graph::new(Runtime::Hip, nodes, vec![(0, 1), (1, 2)])
+        graph
     }
 
     #[test]
@@ -96,11 +85,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for launches in [5, 10, 20] {
             let mut noisy_rank = || {
-                let mut nodes = vec![Node::default(); 100];
-                for node in &mut nodes {
+                let mut graph = chain(100);
+                for node in &mut graph.nodes {
                     (0..launches).for_each(|_| node.times.add(random.u64(8_500..11_500)));
                 }
-                Graph::new(Runtime::Hip, nodes, (1..100).map(|to| (to - 1, to)).collect())
+                graph
             };
             let mut has_lag = || find_lag(&[(); 8].map(|()| noisy_rank()).each_ref()).is_some();
             let blamed = (0..20).filter(|_| has_lag()).count();

@@ -1,6 +1,6 @@
 //! Blocks of nodes that follow each other several times, such as a model's layers.
 
-use crate::Graph;
+use crate::model::Graph;
 use rustc_hash::FxHashMap;
 
 const FEWEST_REPEATS: usize = 3;
@@ -14,11 +14,10 @@ pub struct Repeat {
     pub blocks: Vec<Vec<u32>>,
 }
 
-/// The start, length and number of each run of equal blocks.
-fn runs(
-    keys: &[usize],
-    is_wired_alike: impl Fn(usize, [usize; 2]) -> bool,
-) -> Vec<(usize, usize, usize)> {
+/// The start, length and number of a run of equal blocks.
+type Run = (usize, usize, usize);
+
+fn runs(keys: &[usize], is_wired_alike: impl Fn(usize, [usize; 2]) -> bool) -> Vec<Run> {
     let (mut found, mut start) = (Vec::new(), 0);
     while let Some(rest @ [first, ..]) = keys.get(start..) {
         let lengths = 1..=(rest.len() / FEWEST_REPEATS).min(LONGEST_BLOCK);
@@ -27,7 +26,7 @@ fn runs(
                 // The first block follows something else, so the second sets the pattern of edges.
                 let continues = |&(index, block): &(usize, &[usize])| {
                     let mut places =
-                        (0..length).map(|at| [1, index].map(|it| start + it * length + at));
+                        (0..length).map(|at| [1, index].map(|block| start + block * length + at));
                     block == &rest[..length]
                         && (index < 2 || places.all(|places| is_wired_alike(start, places)))
                 };
@@ -50,13 +49,13 @@ impl Graph {
             *numbers.entry((node.kind, &node.symbol, &node.source)).or_insert(next)
         };
         let keys: Vec<_> = order.iter().map(number).collect();
-        let blocks = |(start, length, count): (usize, usize, usize)| {
+        let blocks = |(start, length, count): Run| {
             order[start..].chunks(length).take(count).map(Vec::from).collect()
         };
         let mut places = vec![0; self.order.before.len()];
         order.iter().enumerate().for_each(|(place, &id)| places[id as usize] = place);
         let before = |place: usize| {
-            self.order.before[order[place] as usize].iter().map(|&it| places[it as usize])
+            self.order.before[order[place] as usize].iter().map(|&from| places[from as usize])
         };
         // Each edge comes from one node before the run, or from the same distance.
         let is_wired_alike = |start: usize, [earlier, later]: [usize; 2]| {
@@ -72,22 +71,20 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::graph_of;
 
     #[test]
     fn a_layer_is_found_whole_though_it_has_repeats_inside() {
         let layers = [1, 2, 2, 2, 3, 1, 4].repeat(32);
-        assert_eq!(
-            runs(&[&[0], &layers[..], &[1, 5, 5, 5]].concat(), |_, _| true),
-            [(1, 7, 32), (226, 1, 3)]
-        );
+        let keys = [&[0], &layers[..], &[1, 5, 5, 5]].concat();
+        assert_eq!(runs(&keys, |_, _| true), [(1, 7, 32), (226, 1, 3)]);
         assert_eq!(runs(&[0, 1, 0, 1, 2], |_, _| true), []);
     }
 
     #[test]
     fn equal_nodes_fold_as_a_chain_or_a_fan_but_not_as_a_tree() {
         let repeats = |parent: fn(u32) -> u32| {
-            let edges = (1..32).map(|id| (parent(id), id)).collect();
-            let graph = Graph::new(crate::Runtime::Hip, vec![Default::default(); 32], edges);
+            let graph = graph_of(vec![""; 32], (1..32).map(|id| (parent(id), id)));
             graph.repeats().iter().map(|repeat| repeat.blocks.len()).max()
         };
         assert_eq!([repeats(|id| id - 1), repeats(|_| 0)], [Some(32), Some(31)]);

@@ -1,7 +1,6 @@
 //! The critical path on the declared edges, and what follows from it.
 
-use crate::Graph;
-use crate::order::Order;
+use crate::model::{Graph, Order};
 use std::collections::BinaryHeap;
 
 /// The graph on a device with no limit on what runs at once, and no gaps.
@@ -19,26 +18,20 @@ impl Schedule {
     fn new(order: &Order, weights: &[u64]) -> Option<Self> {
         let sorted = order.sorted.as_ref()?;
         let weight = |vertex: usize| u128::from(weights.get(vertex).copied().unwrap_or(0));
-        // The longest path that ends at each vertex, or with `after` the longest that starts there.
-        let longest = |neighbours: &[Vec<u32>], vertices: &mut dyn Iterator<Item = &u32>| {
-            let mut lengths = vec![0; sorted.len()];
-            for vertex in vertices.map(|&vertex| vertex as usize) {
-                let rest = neighbours[vertex].iter().map(|&next| lengths[next as usize]).max();
-                lengths[vertex] = weight(vertex) + rest.unwrap_or(0);
-            }
-            lengths
-        };
-        let (to, from) = (
-            longest(&order.before, &mut sorted.iter()),
-            longest(&order.after, &mut sorted.iter().rev()),
-        );
+        let (to, from) = (order.path_lengths(weights, true), order.path_lengths(weights, false));
         let best = to.iter().copied().max()?;
+        let latest = |among: &[u32]| among.iter().rev().copied().max_by_key(|&id| to[id as usize]);
+        let leaves = (0..sorted.len() as u32).filter(|&id| order.after[id as usize].is_empty());
+        let last = latest(&Vec::from_iter(leaves));
+        let backwards = std::iter::successors(last, |&id| latest(&order.before[id as usize]));
+        let mut path = Vec::from_iter(backwards.filter(|&id| (id as usize) < weights.len()));
+        path.reverse();
 
         // A path without a vertex lies before it in the order, or after it, or has an edge over it.
         let mut places = vec![0; sorted.len()];
         sorted.iter().enumerate().for_each(|(place, &vertex)| places[vertex as usize] = place);
         let mut passing: BinaryHeap<_> =
-            (0..sorted.len()).map(|it| (from[it], places[it])).collect();
+            (0..sorted.len()).map(|id| (from[id], places[id])).collect();
         let mut without = vec![0; sorted.len()];
         for (place, vertex) in sorted.iter().map(|&vertex| vertex as usize).enumerate() {
             while passing.peek().is_some_and(|&(_, lands)| lands <= place) {
@@ -54,10 +47,10 @@ impl Schedule {
         let ns = |length: u128| u64::try_from(length).unwrap_or(u64::MAX);
         let nodes = 0..weights.len();
         Some(Self {
-            path: order.longest_path(weights)?,
+            path,
             best_time: ns(best),
-            slack: nodes.clone().map(|it| ns(best + weight(it) - to[it] - from[it])).collect(),
-            gain: nodes.map(|it| ns(weight(it).min(best - without[it]))).collect(),
+            slack: nodes.clone().map(|id| ns(best + weight(id) - to[id] - from[id])).collect(),
+            gain: nodes.map(|id| ns(weight(id).min(best - without[id]))).collect(),
         })
     }
 }
@@ -108,10 +101,8 @@ mod tests {
             random.shuffle(&mut ids);
             let (density, heaviest) = (random.f32() * 0.7, if seed % 2 == 0 { 4 } else { 1000 });
             let pairs = (0..ids.len()).flat_map(|to| (0..to).map(move |from| (from, to)));
-            let edges: Vec<_> = pairs
-                .filter(|_| random.f32() < density)
-                .map(|(from, to)| (ids[from], ids[to]))
-                .collect();
+            let chosen = pairs.filter(|_| random.f32() < density);
+            let edges = Vec::from_iter(chosen.map(|(from, to)| (ids[from], ids[to])));
             let weights: Vec<_> = ids.iter().map(|_| random.u64(..heaviest)).collect();
             let mut paths = Vec::new();
             ids.iter().for_each(|&id| every_path(&edges, vec![id], &mut paths));
@@ -128,11 +119,8 @@ mod tests {
                 let through = paths.iter().filter(|path| path.contains(&id));
                 let slack = best - through.map(|path| length(path, None)).max().unwrap();
                 let gain = best - paths.iter().map(|path| length(path, Some(id))).max().unwrap();
-                assert_eq!(
-                    (found.slack[id as usize], found.gain[id as usize]),
-                    (slack, gain),
-                    "seed {seed}"
-                );
+                let own = (found.slack[id as usize], found.gain[id as usize]);
+                assert_eq!(own, (slack, gain), "seed {seed}");
             }
         }
     }

@@ -1,9 +1,9 @@
 //! Notices when HIP does what the trace cannot show, so that such a trace is never called complete.
 
-use super::Arguments::{self, *};
-use super::{Call, ask};
-use crate::settings::SETTINGS;
-use crate::{LOG, graphs, rocr};
+use crate::base::Arguments::{self, *};
+use crate::base::settings::SETTINGS;
+use crate::base::{Call, ask, captures};
+use crate::{LOG, rocr};
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -66,7 +66,7 @@ fn went_unseen(call: &Call, arguments: &Arguments) -> bool {
         | hipModuleLaunchCooperativeKernel(..)
         | hipExtModuleLaunchKernel(..)
         | _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j(..) => {
-            let writes_its_packet = !SETTINGS.deferred && !graphs::is_any_capture_open();
+            let writes_its_packet = !SETTINGS.deferred && !captures::is_any_open();
             if writes_its_packet { !call.has_submitted() } else { !rocr::has_followed_any_queue() }
         }
         _ => false,

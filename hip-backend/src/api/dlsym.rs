@@ -1,10 +1,11 @@
 //! Gives callers that look a function up by name a stub in its place.
 
-use super::loader::{self, Handle, Object};
 use super::rebind;
-use super::scope::{Scope, bound_for};
-use super::table::Function;
+use super::route::stub_for;
 use crate::LOG;
+use crate::base::Function;
+use crate::base::loader::{self, Handle, Object};
+use crate::base::scope::bound_for;
 use std::arch::naked_asm;
 use std::ffi::c_char;
 
@@ -56,9 +57,7 @@ unsafe extern "C" fn decide(handle: Handle, symbol: *const c_char, caller: usize
                 (!is_special).then(|| unsafe { loader::look_up(handle, function.symbol()) });
             match found {
                 Some(0) => Some(0),
-                Some(real) if !loader::is_ours(real) => {
-                    LOG.guard(|| Scope::stub_for(function, real))
-                }
+                Some(real) if !loader::is_ours(real) => LOG.guard(|| stub_for(function, real)),
                 _ if bound_for(Object::around(caller).as_ref(), function).is_some() => None,
                 // Our own export must not make a missing function seem present. This fails, and
                 // sets the error.

@@ -1,16 +1,23 @@
 //! Hands each call to the part of the collector that cares about it.
 
-use super::Arguments::{self, *};
-use super::table::FUNCTIONS;
-use super::{Call, Scope, coverage};
-use crate::settings::{SETTINGS, set_paused};
-use crate::{LOG, graphs, markers, rocr};
+use super::coverage;
+use crate::base::Arguments::{self, *};
+use crate::base::functions::FUNCTIONS;
+use crate::base::settings::{SETTINGS, set_paused};
+use crate::base::{Call, Function, Scope, loader, markers};
+use crate::{LOG, graphs, rocr};
 use bindings::hip::hipStream_t;
 use collector::c_bytes;
 use trace_log::record::StreamDestroyed;
 
+/// Gives a stub that traces calls of the function at an address.
+pub type StubFor = fn(Function, usize) -> usize;
+
 /// The stream of a call that takes it inside a structure.
-pub fn configured_stream(arguments: &Arguments) -> Option<hipStream_t> {
+///
+/// # Safety
+/// `arguments` are those of a call that the program is making.
+pub unsafe fn configured_stream(arguments: &Arguments) -> Option<hipStream_t> {
     // SAFETY: the program passes null or a valid configuration.
     unsafe {
         match *arguments {
@@ -21,7 +28,9 @@ pub fn configured_stream(arguments: &Arguments) -> Option<hipStream_t> {
     }
 }
 
-pub fn before(call: &mut Call, arguments: &Arguments) {
+/// # Safety
+/// `arguments` are those of `call`, which is about to be made.
+pub unsafe fn before(call: &mut Call, arguments: &Arguments) {
     match *arguments {
         hipGraphLaunch(exec, _) | hipGraphLaunch_spt(exec, _) => graphs::begin_launch(call, exec),
         // Afterwards, another thread may already have got the same handle for something new.
@@ -33,12 +42,15 @@ pub fn before(call: &mut Call, arguments: &Arguments) {
                 &[],
             );
         }
-        _ if SETTINGS.deferred => graphs::announce_request(call, arguments),
+        // SAFETY: the caller's promise.
+        _ if SETTINGS.deferred => unsafe { graphs::announce_request(call, arguments) },
         _ => {}
     }
 }
 
-pub fn after(call: &Call, arguments: &Arguments, result: u64) {
+/// # Safety
+/// `arguments` are those of `call`, which has just returned `result`.
+pub unsafe fn after(call: &Call, arguments: &Arguments, result: u64, stub_for: StubFor) {
     let id = call.context.call;
     if result == 0 && !coverage::check(call, arguments) {
         return;
@@ -53,7 +65,10 @@ pub fn after(call: &Call, arguments: &Arguments, result: u64) {
         roctxRangeStop(handle) => markers::stop(handle),
         roctxProfilerPause(_) => set_paused(true),
         roctxProfilerResume(_) => set_paused(false),
-        hipGraphLaunch(..) | hipGraphLaunch_spt(..) => graphs::end_launch(call, result as i32),
+        hipGraphLaunch(..) | hipGraphLaunch_spt(..) => {
+            graphs::end_launch(call, result as i32);
+            call.context.launch.iter().for_each(rocr::end_whole_launch);
+        }
         // What the program has waited for is in the log before it goes on, and perhaps dies.
         hipDeviceSynchronize() | hipCtxSynchronize() | hipEventSynchronize(_) => rocr::harvest(),
         hipStreamSynchronize(_) | hipStreamSynchronize_spt(_) => rocr::harvest(),
@@ -63,7 +78,7 @@ pub fn after(call: &Call, arguments: &Arguments, result: u64) {
             if result == 0 =>
         {
             // SAFETY: the call succeeded, so it has stored an address there.
-            unsafe { *place = traced_address(call.scope, *place as usize) as *mut _ };
+            unsafe { *place = traced_address(call.scope, *place as usize, stub_for) as *mut _ };
         }
         _ => {
             // SAFETY: the arguments are those of the call that has just returned.
@@ -79,10 +94,10 @@ pub fn after(call: &Call, arguments: &Arguments, result: u64) {
 }
 
 /// HIP asks `dlsym`, and so usually has a stub already; not if it was opened with RTLD_DEEPBIND.
-fn traced_address(scope: &Scope, address: usize) -> usize {
-    if super::loader::is_ours(address) {
+fn traced_address(scope: &Scope, address: usize, stub_for: StubFor) -> usize {
+    if loader::is_ours(address) {
         return address;
     }
     let function = FUNCTIONS.iter().find(|&&function| scope.find(function) == Some(address));
-    function.map_or(address, |&function| Scope::stub_for(function, address))
+    function.map_or(address, |&function| stub_for(function, address))
 }

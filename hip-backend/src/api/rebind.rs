@@ -3,9 +3,10 @@
 //! An exported stub goes by its return address, and after a tail call that is another library's.
 //! A program reaches a library that it opened through `dlsym`, so that is when this runs.
 
-use super::loader::Object;
-use super::scope::{Scope, bound_for};
-use super::table::Function;
+use super::route::stub_for;
+use crate::base::Function;
+use crate::base::loader::Object;
+use crate::base::scope::bound_for;
 use collector::loaded::{self, segments, visit_until};
 use collector::{c_bytes, c_slice};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -51,7 +52,7 @@ pub fn libraries_loaded_since_last_time() {
         object.while_open(|_| {
             for import in imports(object) {
                 if let Some(real) = bound_for(Some(object), import.function) {
-                    import.point_at(Scope::stub_for(import.function, real));
+                    import.point_at(stub_for(import.function, real));
                 }
             }
         });
@@ -80,8 +81,9 @@ fn imports(object: &Object) -> Vec<Import> {
             let count = value(size) / size_of::<Relocation>();
             // SAFETY: the dynamic segment says where the table is, and how long.
             let relocations = unsafe { c_slice(address(table) as *const Relocation, count) };
-            for relocation in
-                relocations.iter().filter(|it| matches!(it.kind, GLOB_DAT | JUMP_SLOT))
+            for relocation in relocations
+                .iter()
+                .filter(|relocation| matches!(relocation.kind, GLOB_DAT | JUMP_SLOT))
             {
                 // SAFETY: a relocation names one of the object's symbols, and that one of its strings.
                 let name = unsafe {

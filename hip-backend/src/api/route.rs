@@ -1,8 +1,9 @@
 //! The path from a stub to a wrapper. It leaves arguments and return address as they were.
 
-use super::call;
-use super::scope::{BANKS, Scope};
-use super::table::{FUNCTIONS, Function};
+use super::wrappers;
+use crate::base::context;
+use crate::base::functions::{FUNCTIONS, Function, with_undeclared};
+use crate::base::scope::{BANKS, Scope};
 use crate::{LOG, record};
 use std::arch::naked_asm;
 
@@ -26,14 +27,38 @@ extern "C" fn banks() {
     )
 }
 
-pub fn bank_stub(bank: usize, function: Function) -> usize {
+/// A stub that traces calls of the function at `real`, or else that address itself.
+pub fn stub_for(function: Function, real: usize) -> usize {
     let first = (banks as *const () as usize).next_multiple_of(STUB_SIZE);
-    first + (bank * FUNCTIONS.len() + function as usize) * STUB_SIZE
+    let stub = |bank| first + (bank * FUNCTIONS.len() + function as usize) * STUB_SIZE;
+    Scope::bank_for(function, real).map_or(real, stub)
 }
+
+struct Banks;
+
+impl wrappers::Stubs for Banks {
+    const STUB_FOR: fn(Function, usize) -> usize = stub_for;
+}
+
+macro_rules! export {
+    ($($name:ident $arguments:tt -> $result:ty, $stream:tt;)*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() {
+            naked_asm!("mov r11d, {}", "jmp {}", const Function::$name as u32, sym route)
+        }
+    )*};
+}
+
+macro_rules! export_all {
+    ($($hip:tt)*) => { with_undeclared! { export $($hip)* } };
+}
+
+bindings::hip_functions!(export_all);
 
 /// Entered with the stub's number in r11. Exported stubs come first, then each bank's.
 #[unsafe(naked)]
-pub extern "C" fn route() {
+extern "C" fn route() {
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, 120",
@@ -84,7 +109,11 @@ extern "C" fn choose(stub: u32, caller: usize) -> usize {
         None => return absent::<NOT_SUPPORTED> as *const () as usize,
     };
     let is_passed_over = LOG.is_off() || (function.is_registration() && !record::is_on());
-    if is_passed_over || !call::prepare(scope, real) { real } else { function.wrapper() }
+    if is_passed_over || !context::prepare(scope, real) {
+        real
+    } else {
+        wrappers::address_of::<Banks>(function)
+    }
 }
 
 const NOT_SUPPORTED: u64 = bindings::hip::hipErrorNotSupported as u64;

@@ -1,10 +1,9 @@
 //! What a node does, in the terms in which a packet can be compared with it.
 
-use crate::api::Arguments::{self, *};
-use crate::api::query::{self, Hip};
-use crate::api::transfer;
-use crate::api::{Call, Scope};
-use crate::{LOG, rocr};
+use crate::LOG;
+use crate::base::Arguments::{self, *};
+use crate::base::query::{self, Hip};
+use crate::base::{Call, Live, Scope, kernels, transfer};
 use bindings::hip::*;
 use collector::c_slice;
 use std::ffi::c_void;
@@ -46,7 +45,7 @@ impl Content {
     pub fn of_node(
         hip: Hip,
         scope: &'static Scope,
-        node: hipGraphNode_t,
+        node: Live<hipGraphNode_t>,
         transfer: Option<Work>,
     ) -> Self {
         #[allow(non_upper_case_globals)]
@@ -126,7 +125,7 @@ impl Content {
         let name = LOG.text(name);
         // SAFETY: the caller's promise.
         let arguments =
-            rocr::argument_layout(name).and_then(|layout| unsafe { arguments.read(&layout) });
+            kernels::argument_layout(name).and_then(|layout| unsafe { arguments.read(&layout) });
         let work = Work { kind: Kind::KERNEL, name, grid, block, ..Work::default() };
         Self { work, arguments: arguments.unwrap_or_default() }
     }

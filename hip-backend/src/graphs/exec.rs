@@ -2,10 +2,10 @@
 
 use super::content::Content;
 use super::facts::{self, NodeFacts};
-use super::shapes::Shapes;
 use crate::LOG;
-use crate::api::query::{Hip, ask};
-use crate::api::{Call, Scope};
+use crate::base::query::Hip;
+use crate::base::shapes::Shapes;
+use crate::base::{Call, Live, Scope, ask};
 use bindings::hip::{hipGraph_t, hipGraphExec_t, hipGraphNode_t};
 use collector::lock;
 use dashmap::DashMap;
@@ -33,7 +33,7 @@ struct Snapshot {
 }
 
 impl Snapshot {
-    fn take(call: &Call, graph: hipGraph_t) -> Option<Self> {
+    fn take(call: &Call, graph: Live<hipGraph_t>) -> Option<Self> {
         let mut snapshot = Self::default();
         ask(call, |hip| snapshot.add(hip, call.scope, graph, NONE)).map(|()| snapshot)
     }
@@ -42,22 +42,22 @@ impl Snapshot {
         &mut self,
         hip: Hip,
         scope: &'static Scope,
-        graph: hipGraph_t,
+        graph: Live<hipGraph_t>,
         parent: u32,
     ) -> Option<()> {
-        let graph_id = facts::graph_id(graph);
+        let graph_id = facts::graph_id(*graph);
         let mut indices = FxHashMap::default();
         for node in hip.nodes(graph)? {
-            let (index, facts) = (self.nodes.len(), facts::of(node, graph_id));
+            let (index, facts) = (self.nodes.len(), facts::of(*node, graph_id));
             let content =
                 Content::of_node(hip, scope, node, facts.and_then(|facts| facts.transfer));
             let is_child = content.work.kind == Kind::CHILD_GRAPH;
-            self.nodes.push(Node { handle: node as usize, parent, end: 0, facts, content });
+            self.nodes.push(Node { handle: *node as usize, parent, end: 0, facts, content });
             if is_child {
                 self.add(hip, scope, hip.child(node)?, index as u32)?;
             }
             self.nodes[index].end = self.nodes.len();
-            indices.insert(node, index as u32);
+            indices.insert(*node, index as u32);
         }
         for (from, to) in hip.edges(graph)? {
             self.edges.push(Edge { from: *indices.get(&from)?, to: *indices.get(&to)? });
@@ -82,7 +82,7 @@ pub fn find(exec: hipGraphExec_t) -> Option<Arc<Mutex<Exec>>> {
     EXECS.get(&(exec as usize)).map(|found| found.clone())
 }
 
-pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: hipGraph_t) {
+pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: Live<hipGraph_t>) {
     static IDS: AtomicU32 = AtomicU32::new(1);
     forget_exec(handle);
     let Some(Snapshot { nodes, edges }) = Snapshot::take(call, graph) else {
@@ -103,7 +103,7 @@ pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: hipGraph_t) {
     for some in edges.chunks(MAX_TAIL / size_of::<Edge>()) {
         LOG.write(&ExecEdges { time, exec }, some.as_bytes());
     }
-    let (graph, start, end) = (facts::graph_id(graph), call.start, call.end);
+    let (graph, start, end) = (facts::graph_id(*graph), call.start, call.end);
     let (node_count, edge_count) = (nodes.len() as u32, edges.len() as u32);
     LOG.write(
         &ExecReady { time, exec, graph, nodes: node_count, edges: edge_count, start, end },
@@ -134,7 +134,8 @@ pub fn forget_exec(handle: hipGraphExec_t) {
 
 impl Exec {
     pub fn shapes(&mut self) -> Arc<Shapes> {
-        let contents = self.nodes.iter().map(|node| &node.content);
+        let contents =
+            self.nodes.iter().map(|node| (node.content.work, &node.content.arguments[..]));
         self.shapes.get_or_insert_with(|| Arc::new(Shapes::new(contents, self.is_chain))).clone()
     }
 
@@ -209,7 +210,7 @@ pub fn set_enabled(call: &Call, exec: hipGraphExec_t, node: hipGraphNode_t, enab
     });
 }
 
-pub fn set_child(call: &Call, exec: hipGraphExec_t, node: hipGraphNode_t, graph: hipGraph_t) {
+pub fn set_child(call: &Call, exec: hipGraphExec_t, node: hipGraphNode_t, graph: Live<hipGraph_t>) {
     let Some(Snapshot { nodes, .. }) = Snapshot::take(call, graph) else { return };
     change(call, exec, node, |exec, index| {
         exec.set_level(index + 1..exec.nodes[index].end, &nodes, 0..nodes.len())
@@ -220,10 +221,10 @@ pub fn set_child(call: &Call, exec: hipGraphExec_t, node: hipGraphNode_t, graph:
 pub fn updated(
     call: &Call,
     exec: hipGraphExec_t,
-    graph: hipGraph_t,
+    graph: Live<hipGraph_t>,
     failed_at: Option<hipGraphNode_t>,
 ) {
-    let Some(exec) = find(exec).filter(|_| facts::is_known(graph)) else { return };
+    let Some(exec) = find(exec) else { return };
     let Some(Snapshot { nodes, .. }) = Snapshot::take(call, graph) else { return };
     let failed_index =
         |failed| nodes.iter().position(|node| node.handle == failed as usize).unwrap_or(0);

@@ -1,14 +1,12 @@
 //! What only the calls can tell about a node: when and where it was made, and what it copies.
 
-use crate::api::query::{Hip, ask};
-use crate::api::transfer;
-use crate::api::{Arguments, Call};
-use crate::{LOG, markers};
+use crate::LOG;
+use crate::base::query::Hip;
+use crate::base::{Arguments, Call, Live, ask, captures, markers, transfer};
 use bindings::hip::{hipGraph_t, hipGraphNode_t};
-use collector::lock;
 use dashmap::DashMap;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use trace_log::record::Work;
 
 #[derive(Clone, Copy, Default)]
@@ -32,9 +30,6 @@ struct GraphFacts {
 
 static NODES: LazyLock<DashMap<usize, NodeFacts>> = LazyLock::new(DashMap::new);
 static GRAPHS: LazyLock<DashMap<usize, GraphFacts>> = LazyLock::new(DashMap::new);
-/// The streams on which a capture began. Others may have joined it.
-static CAPTURES: Mutex<Vec<u64>> = Mutex::new(Vec::new());
-static ANY_CAPTURE: AtomicBool = AtomicBool::new(false);
 
 fn with_graph<R>(graph: hipGraph_t, change: impl FnOnce(&mut GraphFacts) -> R) -> R {
     static IDS: AtomicU32 = AtomicU32::new(1);
@@ -79,10 +74,10 @@ pub fn forget_node(node: hipGraphNode_t) {
 
 pub fn added(
     call: &Call,
-    node: hipGraphNode_t,
+    node: Live<hipGraphNode_t>,
     graph: hipGraph_t,
     transfer: Option<Work>,
-    child: Option<hipGraph_t>,
+    child: Option<Live<hipGraph_t>>,
 ) {
     static ORDER: AtomicU64 = AtomicU64::new(0);
     let facts = NodeFacts {
@@ -94,7 +89,7 @@ pub fn added(
         ranges: markers::open_ranges(),
         transfer,
     };
-    store(node, graph, facts);
+    store(*node, graph, facts);
     if let Some(child) = child {
         ask(call, |hip| inherit_child(hip, graph, hip.child(node)?, child));
     }
@@ -107,10 +102,10 @@ pub fn set_transfer(node: hipGraphNode_t, transfer: Option<Work>) {
 }
 
 /// The child graph in `node` took its parameters from `source`.
-pub fn set_child_transfers(call: &Call, node: hipGraphNode_t, source: hipGraph_t) {
-    fn take(hip: Hip, graph: hipGraph_t, source: hipGraph_t) -> Option<()> {
+pub fn set_child_transfers(call: &Call, node: Live<hipGraphNode_t>, source: Live<hipGraph_t>) {
+    fn take(hip: Hip, graph: Live<hipGraph_t>, source: Live<hipGraph_t>) -> Option<()> {
         for (node, from) in hip.nodes(graph)?.into_iter().zip(hip.nodes(source)?) {
-            set_transfer(node, of(from, graph_id(source)).and_then(|facts| facts.transfer));
+            set_transfer(*node, of(*from, graph_id(*source)).and_then(|facts| facts.transfer));
             if let Some((child, source)) = hip.child(node).zip(hip.child(from)) {
                 take(hip, child, source)?;
             }
@@ -120,20 +115,20 @@ pub fn set_child_transfers(call: &Call, node: hipGraphNode_t, source: hipGraph_t
     ask(call, |hip| take(hip, hip.child(node)?, source));
 }
 
-pub fn cloned(call: &Call, clone: hipGraph_t, original: hipGraph_t) {
-    forget_graph(clone);
+pub fn cloned(call: &Call, clone: Live<hipGraph_t>, original: Live<hipGraph_t>) {
+    forget_graph(*clone);
     ask(call, |hip| inherit(hip, clone, original));
 }
 
 /// A clone lists its nodes in the same order as its original.
-fn inherit(hip: Hip, clone: hipGraph_t, original: hipGraph_t) -> Option<()> {
-    let original_id = graph_id(original);
+fn inherit(hip: Hip, clone: Live<hipGraph_t>, original: Live<hipGraph_t>) -> Option<()> {
+    let original_id = graph_id(*original);
     for (node, from) in hip.nodes(clone)?.into_iter().zip(hip.nodes(original)?) {
-        if let Some(facts) = of(from, original_id) {
-            store(node, clone, facts);
+        if let Some(facts) = of(*from, original_id) {
+            store(*node, *clone, facts);
         }
         if let Some((child, original)) = hip.child(node).zip(hip.child(from)) {
-            inherit_child(hip, clone, child, original)?;
+            inherit_child(hip, *clone, child, original)?;
         }
     }
     Some(())
@@ -142,59 +137,27 @@ fn inherit(hip: Hip, clone: hipGraph_t, original: hipGraph_t) -> Option<()> {
 fn inherit_child(
     hip: Hip,
     parent: hipGraph_t,
-    child: hipGraph_t,
-    original: hipGraph_t,
+    child: Live<hipGraph_t>,
+    original: Live<hipGraph_t>,
 ) -> Option<()> {
     if child == original {
         return Some(());
     }
-    forget_graph(child);
-    let id = graph_id(child);
-    with_graph(parent, |parent| parent.children.push((child as usize, id)));
+    forget_graph(*child);
+    let id = graph_id(*child);
+    with_graph(parent, |parent| parent.children.push((*child as usize, id)));
     inherit(hip, child, original)
-}
-
-pub fn capture_began(call: &Call, is_new_graph: bool) {
-    let mut captures = lock(&CAPTURES);
-    captures.push(call.context.stream);
-    ANY_CAPTURE.store(true, Ordering::Relaxed);
-    drop(captures);
-    if let Some((graph, _)) = capture_of(call).filter(|_| is_new_graph) {
-        forget_graph(graph);
-    }
-}
-
-pub fn capture_ended(call: &Call) {
-    // A call from the wrong thread fails, and the capture goes on.
-    if !is_captured(call) {
-        let mut captures = lock(&CAPTURES);
-        captures.retain(|&stream| stream != call.context.stream);
-        ANY_CAPTURE.store(!captures.is_empty(), Ordering::Relaxed);
-    }
-}
-
-pub fn is_any_capture_open() -> bool {
-    ANY_CAPTURE.load(Ordering::Relaxed)
-}
-
-pub fn capture_of(call: &Call) -> Option<(hipGraph_t, Vec<hipGraphNode_t>)> {
-    let stream = call.capturable_stream().filter(|_| is_any_capture_open())?;
-    ask(call, |hip| hip.capture(stream))
-}
-
-pub fn is_captured(call: &Call) -> bool {
-    capture_of(call).is_some()
 }
 
 /// # Safety
 /// `arguments` are those of `call`, which has just succeeded.
 pub unsafe fn note_captured_node(call: &Call, arguments: &Arguments) {
-    let Some((graph, last)) = capture_of(call) else { return };
+    let Some((graph, last)) = captures::of(call) else { return };
     if let [node] = last[..]
-        && of(node, graph_id(graph)).is_none()
+        && of(*node, graph_id(*graph)).is_none()
     {
         // SAFETY: the caller's promise.
-        added(call, node, graph, unsafe { transfer::work_of(call, arguments) }, None);
+        added(call, node, *graph, unsafe { transfer::work_of(call, arguments) }, None);
     }
 }
 

@@ -2,17 +2,17 @@
 //! say what they ask for, so that their packets are not taken for a graph's.
 
 use super::content::{Content, KernelArguments, sizes, work_items};
-use super::facts;
 use crate::LOG;
-use crate::api::Arguments::{self, *};
-use crate::api::Call;
-use crate::api::{edit_of, query, transfer};
-use crate::settings::SETTINGS;
+use crate::base::Arguments::{self, *};
+use crate::base::settings::SETTINGS;
+use crate::base::{Call, captures, edit_of, query, transfer};
 use std::ptr::null_mut;
 use trace_log::now;
 use trace_log::record::{Request, RequestFailed};
 
-pub fn announce_request(call: &Call, arguments: &Arguments) {
+/// # Safety
+/// `arguments` are those of `call`, which is about to be made.
+pub unsafe fn announce_request(call: &Call, arguments: &Arguments) {
     if edit_of(arguments).is_some() {
         return;
     }
@@ -20,7 +20,7 @@ pub fn announce_request(call: &Call, arguments: &Arguments) {
     let content = unsafe {
         kernel(call, arguments).or_else(|| transfer::work_of(call, arguments).map(Content::from))
     };
-    if let Some(content) = content.filter(|_| !facts::is_captured(call)) {
+    if let Some(content) = content.filter(|_| captures::of(call).is_none()) {
         let (id, stream, hidden) =
             (call.context.call, call.context.stream, call.context.hidden.into());
         LOG.write(

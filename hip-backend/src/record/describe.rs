@@ -1,25 +1,19 @@
 //! What a call's arguments mean, as far as that is known on entry. Most are told by their type.
 //! One that nothing explains makes the call unsupported, so no address is ever replayed as it is.
 
-use super::draft::{Encoder, Place};
+use super::draft::Place;
+use super::encoder::Encoder;
+use super::questions::is_question;
 use super::threads;
-use crate::api::Arguments::{self, *};
-use crate::api::edit_of;
-use crate::api::transfer::Transfer;
+use crate::base::Arguments::{self, *};
+use crate::base::edit_of;
+use crate::base::transfer::Transfer;
 use archive::{Role, Target};
 use bindings::hip::*;
 use collector::{c_bytes, c_slice};
 use std::any::Any;
 use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
-
-/// Parts of the names of calls that change nothing on the GPU, and of those among them that hand
-/// out something that later calls use.
-const QUESTIONS: &str = "Get Peek Occupancy IsCapturing ApiName NameRef ChooseDevice CanAccessPeer \
-    ComputeCapability TotalMem ElapsedTime CreateChannelDesc DebugDotPrint hipProfiler UserObject";
-const HANDING_OUT: &str = "GetSymbolAddress GetFuncBySymbol ModuleGetFunction ModuleGetGlobal \
-    GetDevicePointer CtxGetCurrent GetDefaultMemPool GetMemPool GetGraph$ hipGraphGet NodeGetDependen \
-    CaptureInfo_v2 hipIpc";
 
 const MAX_LOG_BYTES: usize = 1 << 16;
 const CALLBACK: &str = "it calls back into the program";
@@ -31,16 +25,6 @@ macro_rules! is {
 
 macro_rules! points_to {
     ($value:expr, $($kind:ty)|+) => { $(is!($value, *const $kind | *mut $kind))||+ };
-}
-
-fn is_question(function: &str) -> bool {
-    let has = |parts: &str| {
-        parts.split_whitespace().any(|part| match part.strip_suffix('$') {
-            Some(end) => function.ends_with(end),
-            None => function.contains(part),
-        })
-    };
-    has(QUESTIONS) && (!has(HANDING_OUT) || function == "hipModuleGetFunctionCount")
 }
 
 fn is_handle(value: &dyn Any) -> bool {
@@ -70,7 +54,7 @@ impl Encoder<'_> {
     /// # Safety
     /// `arguments` are those of a call that the program is making.
     pub unsafe fn describe(&mut self, arguments: &Arguments) {
-        if is_question(&self.draft.call.function) {
+        if is_question(self.draft.function) {
             self.draft.call.role = Role::Listed;
             return;
         }
@@ -128,7 +112,7 @@ impl Encoder<'_> {
                 | hipHostUnregister(address) => {
                     self.draft
                         .frees
-                        .extend(self.recorder.memory.around(address as u64).map(|it| it.0));
+                        .extend(self.recorder.memory.around(address as u64).map(|found| found.0));
                 }
                 hipDeviceReset() => {
                     self.draft.frees.extend(self.recorder.memory.on_device(threads::device()));
@@ -147,7 +131,11 @@ impl Encoder<'_> {
                 hipDrvGraphAddMemsetNode(..) | hipDrvGraphExecMemsetNodeSetParams(..) => {
                     self.draft.obstacle = Some(NEW_LAYOUT);
                 }
-                _ if self.draft.call.function.starts_with("hipIpc") => {
+                hipIpcCloseMemHandle(..)
+                | hipIpcGetEventHandle(..)
+                | hipIpcGetMemHandle(..)
+                | hipIpcOpenEventHandle(..)
+                | hipIpcOpenMemHandle(..) => {
                     self.draft.obstacle = Some("it shares with another process");
                 }
 
@@ -210,7 +198,7 @@ impl Encoder<'_> {
                 let Some(output) = self.follow(place, 8) else { return };
                 self.handle_output(output, address);
             } else if is!(value, *const hipGraphNode_t) {
-                let count = values[index..].iter().find_map(|it| it.downcast_ref::<usize>());
+                let count = values[index..].iter().find_map(|value| value.downcast_ref::<usize>());
                 self.nodes(place, count.copied().unwrap_or(0));
             } else {
                 self.structure(value, place);
@@ -260,14 +248,16 @@ impl Encoder<'_> {
         }
         let address = self.word(place);
         if let Some(copy) = copy_of!(HIP_MEMCPY3D) {
-            use HIP_MEMCPY3D as It;
-            self.driver_side(copy.at(offset_of!(It, srcMemoryType)));
-            self.driver_side(copy.at(offset_of!(It, dstMemoryType)));
+            use HIP_MEMCPY3D as Fields;
+            self.driver_side(copy.at(offset_of!(Fields, srcMemoryType)));
+            self.driver_side(copy.at(offset_of!(Fields, dstMemoryType)));
         } else if let Some(copy) = copy_of!(hip_Memcpy2D) {
             self.driver_side(copy.at(offset_of!(hip_Memcpy2D, srcMemoryType)));
             self.driver_side(copy.at(offset_of!(hip_Memcpy2D, dstMemoryType)));
-        } else if let Some(it) = copy_of!(hipGraphInstantiateParams) {
-            self.required_handle(it.at(offset_of!(hipGraphInstantiateParams, uploadStream)));
+        } else if let Some(parameters) = copy_of!(hipGraphInstantiateParams) {
+            self.required_handle(
+                parameters.at(offset_of!(hipGraphInstantiateParams, uploadStream)),
+            );
         } else if let Some(copy) = copy_of!(hipMemcpy3DParms) {
             self.copy_3d(copy);
         } else {
@@ -275,11 +265,15 @@ impl Encoder<'_> {
                 let inner = node.at(offset_of!(hipGraphNodeParams, __bindgen_anon_1));
                 (self.word(node) as u32, inner)
             } else {
-                (copy_of!(hipKernelNodeParams).map(|it| (hipGraphNodeTypeKernel, it)))
-                    .or_else(|| copy_of!(hipMemsetParams).map(|it| (hipGraphNodeTypeMemset, it)))
-                    .or_else(|| copy_of!(hipHostNodeParams).map(|it| (hipGraphNodeTypeHost, it)))
+                (copy_of!(hipKernelNodeParams).map(|node| (hipGraphNodeTypeKernel, node)))
                     .or_else(|| {
-                        copy_of!(hipMemAllocNodeParams).map(|it| (hipGraphNodeTypeMemAlloc, it))
+                        copy_of!(hipMemsetParams).map(|node| (hipGraphNodeTypeMemset, node))
+                    })
+                    .or_else(|| {
+                        copy_of!(hipHostNodeParams).map(|node| (hipGraphNodeTypeHost, node))
+                    })
+                    .or_else(|| {
+                        copy_of!(hipMemAllocNodeParams).map(|node| (hipGraphNodeTypeMemAlloc, node))
                     })?
             };
             // SAFETY: these are the parameters of a node of that kind.
@@ -299,11 +293,11 @@ impl Encoder<'_> {
     }
 
     fn copy_3d(&mut self, copy: Place) {
-        use hipMemcpy3DParms as It;
-        self.required_handle(copy.at(offset_of!(It, srcArray)));
-        self.required_handle(copy.at(offset_of!(It, dstArray)));
-        self.required_address(copy.at(offset_of!(It, srcPtr.ptr)));
-        self.required_address(copy.at(offset_of!(It, dstPtr.ptr)));
+        use hipMemcpy3DParms as Fields;
+        self.required_handle(copy.at(offset_of!(Fields, srcArray)));
+        self.required_handle(copy.at(offset_of!(Fields, dstArray)));
+        self.required_address(copy.at(offset_of!(Fields, srcPtr.ptr)));
+        self.required_address(copy.at(offset_of!(Fields, dstPtr.ptr)));
     }
 
     /// # Safety
@@ -323,11 +317,11 @@ impl Encoder<'_> {
                 self.required_handle(node);
             }
             hipGraphNodeTypeMemAlloc => {
-                use hipMemAllocNodeParams as It;
-                let count = self.word(node.at(offset_of!(It, accessDescCount))) as usize;
+                use hipMemAllocNodeParams as Fields;
+                let count = self.word(node.at(offset_of!(Fields, accessDescCount))) as usize;
                 let length = count.saturating_mul(size_of::<hipMemAccessDesc>());
                 // SAFETY: the parameters say how long their list is.
-                unsafe { self.follow(node.at(offset_of!(It, accessDescs)), length) };
+                unsafe { self.follow(node.at(offset_of!(Fields, accessDescs)), length) };
                 self.draft.allocating_node = Some((node, address));
             }
             hipGraphNodeTypeEmpty => {}

@@ -49,7 +49,10 @@ fn take_over_variables(root: &Path) {
         let mut place = environ;
         while !(*place).is_null() {
             let name = c_bytes(*place).split(|&byte| byte == b'=').next();
-            if [CAPTURE_VARIABLE, RECORD_VARIABLE].iter().any(|it| name == Some(it.as_bytes())) {
+            if [CAPTURE_VARIABLE, RECORD_VARIABLE]
+                .iter()
+                .any(|variable| name == Some(variable.as_bytes()))
+            {
                 *place = entry;
             }
             place = place.add(1);

@@ -1,11 +1,13 @@
 //! When host memory is saved. It is an input when work that reads it is submitted, and a result
 //! when the program has waited for work that writes it. While such work is in flight it is neither.
 
+use super::draft::{Draft, Submission, Touch};
+use super::in_flight::{Flow, Write};
 use super::memory::{Kind, Memory};
-use super::order::{Clock, Order, Stream};
-use super::ranges::{self, Ranges};
-use super::{Draft, Recorder, threads};
-use crate::api::Arguments::{self, *};
+use super::order::Clock;
+use super::ranges::Ranges;
+use super::recorder::Recorder;
+use crate::base::Arguments;
 use archive::{Bytes, Event, Id};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -13,91 +15,6 @@ use std::sync::Arc;
 
 /// So that an event stays within its limit.
 const RANGES_IN_AN_EVENT: usize = 1 << 16;
-const NON_BLOCKING: u32 = 1;
-
-#[derive(Clone)]
-pub enum Touch {
-    /// The kernel may read and write all of it.
-    Given {
-        memory: Id,
-        kernel: Arc<str>,
-    },
-    Read {
-        memory: Id,
-        ranges: Ranges,
-    },
-    Write {
-        memory: Id,
-        ranges: Ranges,
-        source: Option<Id>,
-    },
-}
-
-pub struct Submission {
-    pub stream: Stream,
-    pub touches: Vec<Touch>,
-}
-
-struct Write {
-    ranges: Ranges,
-    stream: Stream,
-    last_kernel: Option<Arc<str>>,
-    /// Finds it again when its call returns.
-    ticket: u64,
-    /// From then on: the tick, and the call's event.
-    submitted: Option<(u64, u64)>,
-}
-
-#[derive(Default)]
-pub struct Flow {
-    order: Order,
-    in_flight: FxHashMap<Id, Vec<Write>>,
-    last_ticket: u64,
-}
-
-/// What a call's entry leaves for its return.
-#[derive(Default)]
-pub struct Entry {
-    ticket: u64,
-    written: Vec<Id>,
-    /// Work that other threads submit during a wait is not covered by it.
-    awaited: Option<Clock>,
-}
-
-impl Flow {
-    fn settled(&self, memory: Id, ranges: &[Range<u64>]) -> Ranges {
-        let writes = self.in_flight.get(&memory).into_iter().flatten();
-        ranges::without(ranges, writes.flat_map(|write| &write.ranges))
-    }
-
-    fn awaited_by(&self, arguments: &Arguments, stream: Stream) -> Option<Clock> {
-        Some(match *arguments {
-            hipDeviceSynchronize() | hipCtxSynchronize() => self.order.of_device(threads::device()),
-            hipEventSynchronize(event) | hipEventQuery(event) => self.order.of_event(event as u64),
-            hipStreamSynchronize(_)
-            | hipStreamSynchronize_spt(_)
-            | hipStreamQuery(_)
-            | hipStreamQuery_spt(_) => self.order.of_stream(stream),
-            _ => return None,
-        })
-    }
-
-    fn follow_events(&mut self, arguments: &Arguments, draft: &Draft) {
-        match *arguments {
-            hipEventRecord(event, _)
-            | hipEventRecord_spt(event, _)
-            | hipEventRecordWithFlags(event, ..) => self.order.record(event as u64, draft.stream),
-            hipStreamWaitEvent(_, event, _) | hipStreamWaitEvent_spt(_, event, _) => {
-                self.order.wait(draft.stream, event as u64);
-            }
-            _ => draft.stop_event.into_iter().for_each(|it| self.order.record(it, draft.stream)),
-        }
-    }
-
-    pub fn add_stream(&mut self, handle: u64, flags: u32) {
-        self.order.add_stream(Stream::Other(handle), threads::device(), flags & NON_BLOCKING == 0);
-    }
-}
 
 impl Recorder {
     /// On a call's entry.
@@ -132,7 +49,7 @@ impl Recorder {
     }
 
     fn save_inputs(&mut self, draft: &mut Draft, are_temporary: bool) {
-        for touch in draft.work.iter().flat_map(|it| &it.touches) {
+        for touch in draft.work.iter().flat_map(|submission| &submission.touches) {
             if let Some((memory, ranges)) = self.read_by(touch)
                 && draft.temporary.contains(&memory) == are_temporary
                 && !self.save(memory, &ranges, Event::Input)
@@ -162,7 +79,7 @@ impl Recorder {
                 self.whole(*memory).map(|(memory, ranges)| (memory, ranges, Some(kernel.clone())))
             }
             Touch::Write { memory, ranges, source } => {
-                let kernel = source.and_then(|it| self.memory.get(it)?.last_kernel.clone());
+                let kernel = source.and_then(|id| self.memory.get(id)?.last_kernel.clone());
                 Some((self.memory.on_host(*memory)?, ranges.clone(), kernel))
             }
             Touch::Read { .. } => None,
@@ -212,16 +129,21 @@ impl Recorder {
     fn confirm(&mut self, draft: &Draft, succeeded: bool) {
         let Flow { order, in_flight, .. } = &mut self.flow;
         let submitted = draft.work.iter().filter(|_| succeeded);
-        let ticks = FxHashMap::from_iter(submitted.map(|it| (it.stream, order.submit(it.stream))));
+        let ticks = FxHashMap::from_iter(
+            submitted.map(|submission| (submission.stream, order.submit(submission.stream))),
+        );
         for memory in &draft.entry.written {
             let Some(writes) = in_flight.get_mut(memory) else { continue };
-            let is_own = |it: &Write| it.ticket == draft.entry.ticket && it.submitted.is_none();
+            let is_own =
+                |write: &Write| write.ticket == draft.entry.ticket && write.submitted.is_none();
             let Some(own) = writes.iter().position(is_own) else { continue };
             let own = writes.remove(own);
             if let (Some(&tick), Some(event)) = (ticks.get(&own.stream), draft.event) {
                 // Nobody can count on seeing what an earlier one left in the same bytes.
-                writes.retain(|it| {
-                    it.submitted.is_none() || it.stream != own.stream || it.ranges != own.ranges
+                writes.retain(|write| {
+                    write.submitted.is_none()
+                        || write.stream != own.stream
+                        || write.ranges != own.ranges
                 });
                 writes.push(Write { submitted: Some((tick, event)), ..own });
             } else if writes.is_empty() {
@@ -233,8 +155,8 @@ impl Recorder {
     fn save_results(&mut self, clock: &Clock) {
         let mut done = Vec::new();
         self.flow.in_flight.retain(|&memory, writes| {
-            let is_done = |it: &mut Write| {
-                it.submitted.is_some_and(|(tick, _)| clock.covers(it.stream, tick))
+            let is_done = |write: &mut Write| {
+                write.submitted.is_some_and(|(tick, _)| clock.covers(write.stream, tick))
             };
             done.extend(writes.extract_if(.., is_done).map(|write| (memory, write)));
             !writes.is_empty()

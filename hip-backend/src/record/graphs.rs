@@ -1,9 +1,8 @@
 //! The memory that each node touches, which counts when its graph is launched.
 
-use super::Draft;
-use super::flow::Touch;
-use crate::api::Arguments::{self, *};
-use crate::api::{Call, Edit, ask, child_of, edit_of};
+use super::draft::{Draft, Touch};
+use crate::base::Arguments::{self, *};
+use crate::base::{Call, Edit, Live, ask, captures, child_of, edit_of};
 use bindings::hip::*;
 use rustc_hash::FxHashMap;
 
@@ -46,9 +45,9 @@ impl Change {
     /// # Safety
     /// `arguments` are those of `call`, which has just succeeded.
     pub unsafe fn of(call: &Call, arguments: &Arguments, draft: &Draft) -> Option<Self> {
-        let nodes = |graph: hipGraph_t| {
+        let nodes = |graph: Live<hipGraph_t>| {
             let nodes = ask(call, |hip| hip.nodes(graph)).unwrap_or_default();
-            Vec::from_iter(nodes.into_iter().map(|node| node as Handle))
+            Vec::from_iter(nodes.into_iter().map(|node| *node as Handle))
         };
         // SAFETY: the call has filled its outputs.
         unsafe {
@@ -61,17 +60,18 @@ impl Change {
                 (_, Some(Edit::Add(node, _))) => set(None, *node),
                 (_, Some(Edit::SetInGraph(node))) => set(None, node),
                 (_, Some(Edit::SetInExec(exec, node))) => set(Some(exec), node),
-                (hipGraphClone(clone, original), _) => {
-                    Self::Cloned { clone: nodes(*clone), original: nodes(original) }
-                }
+                (hipGraphClone(clone, original), _) => Self::Cloned {
+                    clone: nodes(Live::new(*clone)),
+                    original: nodes(Live::new(original)),
+                },
                 (
                     hipGraphInstantiate(exec, graph, ..)
                     | hipGraphInstantiateWithFlags(exec, graph, _)
                     | hipGraphInstantiateWithParams(exec, graph, _),
                     _,
-                ) => Self::Instantiated(*exec as Handle, nodes(graph)),
+                ) => Self::Instantiated(*exec as Handle, nodes(Live::new(graph))),
                 (hipGraphExecUpdate(exec, graph, ..), _) => {
-                    Self::Updated(exec as Handle, nodes(graph))
+                    Self::Updated(exec as Handle, nodes(Live::new(graph)))
                 }
                 (hipGraphNodeSetEnabled(exec, node, enabled), _) => Self::Enabled {
                     exec: exec as Handle,
@@ -91,7 +91,7 @@ impl Change {
 }
 
 fn captured_node(call: &Call) -> Option<hipGraphNode_t> {
-    crate::graphs::capture_of(call)?.1.pop()
+    captures::of(call)?.1.pop().as_deref().copied()
 }
 
 impl Graphs {

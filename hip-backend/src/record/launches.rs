@@ -1,10 +1,10 @@
 //! Every way to launch a kernel, and the pointers among its arguments.
 
-use super::draft::{Encoder, Place, stream_of};
-use super::flow::Touch;
+use super::draft::{Configured, Place, Touch, stream_of};
+use super::encoder::Encoder;
 use super::order::Stream;
 use super::registry::{self, Kernel};
-use crate::api::Arguments::{self, *};
+use crate::base::Arguments::{self, *};
 use archive::{Id, Role, Target};
 use bindings::hip::*;
 use std::mem::offset_of;
@@ -14,11 +14,6 @@ const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
 /// No process has memory below this. A null pointer plus an offset means the same in every run.
 const LOWEST_ADDRESS: u64 = 1 << 20;
-
-pub struct Configured {
-    stream: Stream,
-    given: Vec<Id>,
-}
 
 /// Where a launch has its kernel, its list of arguments, and the buffer that may stand for that.
 #[derive(Clone, Copy)]
@@ -59,25 +54,25 @@ impl Encoder<'_> {
                     self.kernel(stream, parts(0, 9, Some(10)));
                 }
                 hipLaunchKernelExC(..) => {
-                    use hipLaunchConfig_st as It;
-                    self.configuration(size_of::<It>(), offset_of!(It, stream));
+                    use hipLaunchConfig_st as Fields;
+                    self.configuration(size_of::<Fields>(), offset_of!(Fields, stream));
                     self.kernel(stream, parts(1, 2, None));
                 }
                 hipDrvLaunchKernelEx(..) => {
-                    use HIP_LAUNCH_CONFIG_st as It;
-                    self.configuration(size_of::<It>(), offset_of!(It, hStream));
+                    use HIP_LAUNCH_CONFIG_st as Fields;
+                    self.configuration(size_of::<Fields>(), offset_of!(Fields, hStream));
                     self.kernel(stream, parts(1, 2, Some(3)));
                 }
                 hipLaunchCooperativeKernelMultiDevice(_, count, _)
                 | hipExtLaunchMultiKernelMultiDevice(_, count, _) => {
-                    use hipLaunchParams_t as It;
-                    let fields = [offset_of!(It, args), offset_of!(It, stream)];
-                    self.several(count.max(0) as usize, size_of::<It>(), fields);
+                    use hipLaunchParams_t as Fields;
+                    let fields = [offset_of!(Fields, args), offset_of!(Fields, stream)];
+                    self.several(count.max(0) as usize, size_of::<Fields>(), fields);
                 }
                 hipModuleLaunchCooperativeKernelMultiDevice(_, count, _) => {
-                    use hipFunctionLaunchParams_t as It;
-                    let fields = [offset_of!(It, kernelParams), offset_of!(It, hStream)];
-                    self.several(count as usize, size_of::<It>(), fields);
+                    use hipFunctionLaunchParams_t as Fields;
+                    let fields = [offset_of!(Fields, kernelParams), offset_of!(Fields, hStream)];
+                    self.several(count as usize, size_of::<Fields>(), fields);
                 }
                 hipConfigureCall(..) => {
                     self.recorder.configured.insert(thread, Configured { stream, given: Vec::new() });
@@ -86,7 +81,7 @@ impl Encoder<'_> {
                 hipSetupArgument(_, size, _) => {
                     let value = self.follow(Place::argument(0), size);
                     let given = value.map(|value| self.scan(value, size)).unwrap_or_default();
-                    self.recorder.configured.entry(thread).and_modify(|it| it.given.extend(given));
+                    self.recorder.configured.entry(thread).and_modify(|launch| launch.given.extend(given));
                     return;
                 }
                 hipLaunchByPtr(_) => self.configured_kernel(),
@@ -101,9 +96,9 @@ impl Encoder<'_> {
     /// # Safety
     /// `node` holds a kernel node's parameters.
     pub(super) unsafe fn kernel_node(&mut self, node: Place) {
-        use hipKernelNodeParams as It;
+        use hipKernelNodeParams as Fields;
         let [kernel, list, extra] =
-            [offset_of!(It, func), offset_of!(It, kernelParams), offset_of!(It, extra)]
+            [offset_of!(Fields, func), offset_of!(Fields, kernelParams), offset_of!(Fields, extra)]
                 .map(|field| node.at(field));
         // SAFETY: the caller's promise.
         unsafe { self.kernel(self.draft.stream, Parts { kernel, list, extra: Some(extra) }) };
@@ -137,8 +132,8 @@ impl Encoder<'_> {
 
     fn configured_kernel(&mut self) {
         let configured = self.recorder.configured.remove(&self.draft.call.thread);
-        if let (Some(kernel), Some(it)) = (self.find_kernel(Place::argument(0)), configured) {
-            self.give(it.stream, &kernel, it.given);
+        if let (Some(kernel), Some(launch)) = (self.find_kernel(Place::argument(0)), configured) {
+            self.give(launch.stream, &kernel, launch.given);
         }
     }
 
@@ -170,7 +165,8 @@ impl Encoder<'_> {
             if let Some(list) = self.follow(parts.list, kernel.arguments.len() * 8) {
                 for (index, argument) in kernel.arguments.iter().enumerate() {
                     let value = self.follow(list.at(index * 8), argument.size as usize);
-                    given.extend(value.into_iter().flat_map(|it| self.argument(it, argument)));
+                    given
+                        .extend(value.into_iter().flat_map(|value| self.argument(value, argument)));
                 }
             } else if let Some(buffer) = parts.extra.and_then(|extra| self.buffer(extra)) {
                 for argument in &kernel.arguments {

@@ -7,88 +7,35 @@
 mod describe;
 mod destination;
 mod draft;
+mod encoder;
 mod flow;
 mod graphs;
+mod in_flight;
 mod launches;
 mod memory;
 mod order;
 mod output;
 mod outputs;
+mod questions;
 mod ranges;
+mod recorder;
 mod registry;
 mod threads;
 
 pub use draft::Draft;
+pub use recorder::is_on;
 pub use registry::note_registration;
 
-use crate::LOG;
-use crate::api::{Arguments, Call, ask};
-use archive::{Event, Id, Role};
-use collector::{lock, warn};
-use draft::Encoder;
-use output::Output;
-use rustc_hash::FxHashMap;
-use std::mem::ManuallyDrop;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-struct Recorder {
-    out: Output,
-    handles: FxHashMap<u64, Id>,
-    modules: registry::Modules,
-    memory: memory::Memories,
-    flow: flow::Flow,
-    graphs: graphs::Graphs,
-    /// By thread: the launch that `hipConfigureCall` has begun.
-    configured: FxHashMap<u32, launches::Configured>,
-}
-
-/// Never dropped: its file's descriptor may have become one of the program's.
-static RECORDER: Mutex<Option<ManuallyDrop<Recorder>>> = Mutex::new(None);
-static IS_OPEN: AtomicBool = AtomicBool::new(false);
-static STOPPED: AtomicBool = AtomicBool::new(false);
-
-#[inline]
-pub fn is_on() -> bool {
-    destination::root().is_some() && !STOPPED.load(Ordering::Relaxed)
-}
-
-extern "C" fn stop() {
-    STOPPED.store(true, Ordering::Relaxed);
-}
-
-fn open() -> Option<Recorder> {
-    let out = Output::create(destination::root()?).inspect_err(|error| {
-        stop();
-        warn(&format!("cannot record: {error}; running unrecorded"));
-    });
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::pthread_atfork(None, None, Some(stop)) };
-    let (handles, modules, memory, flow, graphs, configured) = Default::default();
-    let recorder = Recorder { out: out.ok()?, handles, modules, memory, flow, graphs, configured };
-    IS_OPEN.store(true, Ordering::Relaxed);
-    Some(recorder)
-}
-
-fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    // A forked child must not wait for the lock.
-    let mut slot = is_on().then(|| lock(&RECORDER)).filter(|_| is_on())?;
-    if slot.is_none() {
-        *slot = open().map(ManuallyDrop::new);
-    }
-    let recorder = slot.as_mut()?;
-    let result = work(recorder);
-    if let Some(error) = recorder.out.failure() {
-        stop();
-        warn(&format!("the recording ends here, and the program runs on: {error}"));
-    }
-    Some(result)
-}
+use crate::base::{Arguments, Call, ask, captures};
+use archive::{Event, Role};
+use encoder::Encoder;
+use recorder::{Recorder, with_recorder};
 
 /// # Safety
 /// `arguments` are those of `call`, which is about to be made.
 pub unsafe fn before(call: &Call, arguments: &Arguments) -> Option<Box<Draft>> {
-    let is_captured = crate::graphs::capture_of(call).is_some();
+    recorder::record_end_of_this_thread();
+    let is_captured = captures::of(call).is_some();
     let attempt = |may_retry: bool| {
         with_recorder(|recorder| {
             let mut draft = Box::new(Draft::new(call, is_captured));
@@ -155,19 +102,3 @@ impl Recorder {
         }
     }
 }
-
-/// Runs after the program's exit handlers, and not on `_exit` or a fatal signal.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static FINISH: extern "C" fn() = {
-    extern "C" fn finish() {
-        if !IS_OPEN.load(Ordering::Relaxed) || !is_on() {
-            return;
-        }
-        if LOG.guard(|| with_recorder(|recorder| recorder.out.finish())).is_none() {
-            warn("the recording ended early, when tracing did");
-        }
-        stop();
-    }
-    finish
-};

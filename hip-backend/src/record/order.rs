@@ -71,9 +71,9 @@ impl Order {
 
     pub fn of_stream(&self, stream: Stream) -> Clock {
         match stream {
-            Stream::Null { device } => {
-                self.joined(|it| self.device_of(it) == device && !self.non_blocking.contains(&it))
-            }
+            Stream::Null { device } => self.joined(|other| {
+                self.device_of(other) == device && !self.non_blocking.contains(&other)
+            }),
             _ => self.streams.get(&stream).cloned().unwrap_or_default(),
         }
     }

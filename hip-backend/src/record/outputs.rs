@@ -1,9 +1,10 @@
 //! What a call that succeeded has made: handles, memory and modules.
 
-use super::draft::{Encoder, Place};
+use super::draft::Place;
+use super::encoder::Encoder;
 use super::memory::Kind;
 use super::registry::{self, Kernel, Layouts};
-use crate::api::Arguments::{self, *};
+use crate::base::Arguments::{self, *};
 use archive::{Id, MemoryKind, Target};
 use bindings::hip::*;
 use collector::{c_bytes, c_slice};
@@ -115,7 +116,8 @@ impl Encoder<'_> {
                     );
                 }
                 hipGetSymbolAddress(output, symbol) => {
-                    let variable = registry::symbol_at(symbol as u64).and_then(|it| it.variable);
+                    let variable =
+                        registry::symbol_at(symbol as u64).and_then(|symbol| symbol.variable);
                     variable.inspect(|&(size, _)| self.allocated(output, size as usize, Given));
                 }
                 // Without its size, only its start can be translated.
@@ -146,7 +148,7 @@ impl Encoder<'_> {
         let place = self.point_to(Place::argument(0), vec![0; 8]);
         let memory = &mut self.recorder.memory;
         let Some((host, start)) = memory.around(on_host) else { return };
-        let (size, offset) = (memory.get(host).map_or(0, |it| it.size()), on_host - start);
+        let (size, offset) = (memory.get(host).map_or(0, |memory| memory.size()), on_host - start);
         let is_current = |(id, _)| memory.on_host(id) == Some(host);
         if !memory.around(on_device).is_some_and(is_current) {
             let (id, start) = (self.recorder.out.new_id(), on_device.wrapping_sub(offset));
@@ -177,8 +179,10 @@ impl Encoder<'_> {
                 {
                     let place = self.point_to(Place::argument(4), vec![0; 8]);
                     // Outside a capture, HIP leaves both as they were.
-                    let count =
-                        count.as_ref().filter(|_| self.draft.is_for_later).map_or(0, |it| *it);
+                    let count = count
+                        .as_ref()
+                        .filter(|_| self.draft.is_for_later)
+                        .map_or(0, |count| *count);
                     let nodes = if count == 0 { &[] } else { c_slice(*list, count) };
                     let ids =
                         Vec::from_iter(nodes.iter().map(|&node| self.new_handle(node as u64)));
@@ -234,17 +238,17 @@ impl Encoder<'_> {
                     let arguments = |layouts: &Layouts| layouts.arguments(&text(name));
                     let arguments =
                         self.recorder.modules.layouts.get(&(module as u64)).and_then(arguments);
-                    self.new_function(*function, arguments.map(|it| (text(name).into(), it)));
+                    self.new_function(*function, arguments.map(|list| (text(name).into(), list)));
                 }
                 hipGetFuncBySymbol(function, stub) => {
                     let kernel = registry::symbol_at(stub as u64)
-                        .and_then(|it| it.record(&mut self.recorder.out));
+                        .and_then(|symbol| symbol.record(&mut self.recorder.out));
                     if let Some(kernel) = &kernel {
                         self.link(Place::argument(1), Target::Known { id: kernel.id, offset: 0 });
                     }
                     self.new_function(
                         *function,
-                        kernel.map(|it| (it.name.clone(), it.arguments.clone())),
+                        kernel.map(|kernel| (kernel.name.clone(), kernel.arguments.clone())),
                     );
                 }
                 _ => {}
@@ -253,7 +257,8 @@ impl Encoder<'_> {
     }
 
     fn loaded(&mut self, module: hipModule_t, image: Option<&[u8]>) {
-        let Some((image, blob)) = image.and_then(|it| Some((it, self.recorder.out.put_image(it)?)))
+        let Some((image, blob)) =
+            image.and_then(|image| Some((image, self.recorder.out.put_image(image)?)))
         else {
             self.draft.obstacle = Some("its image is of no known format");
             return;

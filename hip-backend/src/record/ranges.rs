@@ -1,6 +1,7 @@
 //! Sets of bytes, as sorted ranges that do not overlap.
 
 use code_object::Region;
+use rangemap::RangeSet;
 use std::ops::Range;
 
 pub type Ranges = Vec<Range<u64>>;
@@ -14,35 +15,18 @@ pub fn of_box(region: Region, [width, height, depth]: [u64; 3]) -> Option<Ranges
     }
     let rows = height.checked_mul(depth).filter(|&rows| rows <= MAX_ROWS)?;
     let starts = (0..rows).map(|row| region.at([0, row % height, row / height]));
-    Some(merged(starts.map(|start| start..start.saturating_add(width)).collect()))
+    Some(set_of(starts.map(|start| start..start.saturating_add(width))).into_iter().collect())
 }
 
-fn merged(mut ranges: Ranges) -> Ranges {
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-        touches
-    });
-    ranges
+fn set_of(ranges: impl Iterator<Item = Range<u64>>) -> RangeSet<u64> {
+    ranges.filter(|range| !range.is_empty()).collect()
 }
 
 pub fn without<'a>(kept: &[Range<u64>], removed: impl Iterator<Item = &'a Range<u64>>) -> Ranges {
     let (Some(first), Some(last)) = (kept.first(), kept.last()) else { return Vec::new() };
     let near = removed.filter(|range| range.start < last.end && range.end > first.start);
-    let (removed, mut rest) = (merged(near.cloned().collect()), Vec::new());
-    for range in kept {
-        let holes = &removed[removed.partition_point(|hole| hole.end <= range.start)..];
-        let mut start = range.start;
-        for hole in holes.iter().take_while(|hole| hole.start < range.end) {
-            rest.push(start..hole.start);
-            start = hole.end;
-        }
-        rest.push(start..range.end);
-    }
-    rest.retain(|range| !range.is_empty());
-    rest
+    let removed = set_of(near.cloned());
+    kept.iter().flat_map(|range| removed.gaps(range)).collect()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //! since libraries register far more than a program runs.
 
 use super::output::Output;
-use crate::api::Arguments::{self, *};
+use crate::base::Arguments::{self, *};
 use archive::{Event, Id};
 use code_object::Argument;
 use collector::{c_bytes, c_slice, lock};
@@ -87,7 +87,7 @@ pub unsafe fn note_registration(arguments: &Arguments, result: u64) {
         }
         __hipRegisterManagedVar(binary, ..) => {
             let binary = binaries.get(&(binary as usize));
-            binary.inspect(|it| it.has_managed_variables.store(true, Ordering::Relaxed));
+            binary.inspect(|binary| binary.has_managed_variables.store(true, Ordering::Relaxed));
         }
         __hipUnregisterFatBinary(binary) => {
             if let Some(binary) = binaries.remove(&(binary as usize)) {
@@ -118,7 +118,7 @@ impl Layouts {
 
     /// A compressed image's are known only from what HIP has loaded of it.
     pub fn arguments(&self, kernel: &str) -> Option<Vec<Argument>> {
-        self.0.get(kernel).cloned().or_else(|| crate::rocr::arguments_of(kernel))
+        self.0.get(kernel).cloned().or_else(|| crate::base::kernels::arguments_of(kernel))
     }
 }
 

@@ -1,25 +1,13 @@
 //! The calling thread's number in the archive, and its current device.
 
-use crate::LOG;
-use crate::api::Arguments::{self, *};
-use crate::api::{Call, ask};
-use archive::Event;
+use crate::base::Arguments::{self, *};
+use crate::base::{Call, ask};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
-
-struct Farewell;
 
 thread_local! {
     static NUMBER: Cell<Option<u32>> = const { Cell::new(None) };
     static DEVICE: Cell<i32> = const { Cell::new(0) };
-    static FAREWELL: Farewell = const { Farewell };
-}
-
-impl Drop for Farewell {
-    fn drop(&mut self) {
-        let end = Event::ThreadEnd(number());
-        LOG.guard(|| super::with_recorder(|recorder| recorder.out.append(&end)));
-    }
 }
 
 pub fn number() -> u32 {
@@ -27,10 +15,6 @@ pub fn number() -> u32 {
     NUMBER.get().unwrap_or_else(|| {
         let number = NUMBERS.fetch_add(1, Ordering::Relaxed);
         NUMBER.set(Some(number));
-        // The main thread goes on to run exit handlers, with the same HIP state.
-        if trace_log::thread_id() != std::process::id() {
-            let _ = FAREWELL.try_with(|_| ());
-        }
         number
     })
 }

@@ -1,6 +1,6 @@
 //! The CPUs and GPUs, numbered in ROCr's order.
 
-use super::{collect, info};
+use super::tables::{collect, info, original};
 use crate::LOG;
 use bindings::hsa::*;
 use std::ffi::CStr;

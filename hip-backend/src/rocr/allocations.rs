@@ -1,9 +1,10 @@
 //! Memory that ROCr hands out and takes back.
 
 use super::agents;
+use super::tables::{original, replace};
 use crate::LOG;
-use crate::api::{Context, current_context};
-use crate::settings::SETTINGS;
+use crate::base::context::{Context, current_context};
+use crate::base::settings::SETTINGS;
 use bindings::hsa::*;
 use std::ffi::c_void;
 use trace_log::now;

@@ -1,18 +1,39 @@
 //! The packets that one ring of a doorbell hands on. Each dispatch is written down, and gets a
 //! signal to time it by.
 
-use super::completion::{self, Lent, Timer, Work};
+use super::completion::{self, Lender, Lent, Timer, Work};
 use super::packets::{Class, SYSTEM_FENCES, barrier, classify};
-use super::queue::{Followed, Queue};
-use super::ring::Packet;
-use super::submission::{Submission, is_wanted, raw};
-use super::{kernels, ring::Ring, signals};
+use super::ring::{Packet, Ring};
+use super::signals;
+use super::submitting::{self, is_wanted};
 use crate::LOG;
-use crate::api::{Context, current_context, submitting_context};
-use crate::graphs::Launch;
+use crate::base::context::{Context, current_context, submitting_context};
+use crate::base::kernels;
+use crate::base::launch::Launch;
+use crate::base::submission::{Submission, raw};
+use bindings::hsa::hsa_agent_t;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, MutexGuard};
+
+/// What never changes about a queue.
+pub struct QueueInfo {
+    pub id: u32,
+    pub doorbell: u64,
+    pub agent: hsa_agent_t,
+    pub agent_number: u16,
+    /// Later releases keep metadata in a second ring, slot by slot, which would not move along.
+    pub packets_may_move: bool,
+    pub lender: &'static Lender,
+}
+
+pub struct Followed {
+    pub ring: Ring,
+    pub tickets: Tickets,
+    pub kernels: kernels::Cache,
+    /// The kinds of packet that have been reported as unknown.
+    pub unknown_kinds: Vec<(u32, u32)>,
+}
 
 /// Streams share a queue, and whoever rings its doorbell hands on everyone's packets. So a
 /// packet's origin is noted when its slot is reserved.
@@ -31,10 +52,10 @@ struct Ticket {
 
 impl Tickets {
     #[inline]
-    pub fn issue(&mut self, queue: &'static Queue, slots: Range<u64>, keeps_own_index: bool) {
+    pub fn issue(&mut self, queue: &QueueInfo, slots: Range<u64>, keeps_own_index: bool) {
         let context = submitting_context();
         let first_position = context.launch.as_ref().map_or(0, |launch| {
-            launch.outline.iter().for_each(|outline| outline.uses(queue));
+            launch.whole.iter().for_each(|whole| whole.uses(queue.id, queue.doorbell));
             launch.take_positions((slots.end - slots.start) as u32)
         });
         self.keeps_own_index |= keeps_own_index;
@@ -48,7 +69,7 @@ pub struct Batch<'a> {
 }
 
 struct Editor<'a> {
-    queue: &'a Queue,
+    queue: &'a QueueInfo,
     ring: &'a mut Ring,
     kernels: &'a mut kernels::Cache,
     unknown_kinds: &'a mut Vec<(u32, u32)>,
@@ -60,7 +81,7 @@ struct Editor<'a> {
 
 impl<'a> Batch<'a> {
     #[inline]
-    pub fn new(queue: &'a Queue, followed: &'a mut Followed) -> Self {
+    pub fn new(queue: &'a QueueInfo, followed: &'a mut Followed) -> Self {
         let Followed { ring, tickets, kernels, unknown_kinds } = followed;
         let may_insert = queue.packets_may_move && !tickets.keeps_own_index;
         let lent = queue.lender.lock();
@@ -128,15 +149,21 @@ impl Editor<'_> {
         }
         let (queue, kernels) = (self.queue, &mut *self.kernels);
         // SAFETY: the packet has not been published, so its arguments are still there.
-        let mut describe =
-            || unsafe { Submission::of_dispatch(&packet, kernels.at(packet.kernel_object), queue) };
+        let mut describe = || unsafe {
+            Submission::of_dispatch(
+                &packet,
+                kernels.at(packet.kernel_object),
+                queue.agent_number,
+                queue.id,
+            )
+        };
         let work = match &context.launch {
-            Some(launch) if launch.outline.is_some() => return self.begin_outline(slot, launch),
+            Some(launch) if launch.whole.is_some() => return self.begin_whole_launch(slot, launch),
             Some(launch) => {
                 let shape = launch.shape_of_dispatch(&raw(&packet), queue.id, position, describe);
                 Work::OfLaunch { launch: launch.clone(), shape, position }
             }
-            None => describe().log(context.clone(), position),
+            None => submitting::log(&describe(), context.clone(), position),
         };
         self.time(slot, work);
     }
@@ -168,8 +195,8 @@ impl Editor<'_> {
     }
 
     /// Times the beginning of a launch, if this is its first dispatch on the queue.
-    fn begin_outline(&mut self, slot: u64, launch: &Arc<Launch>) {
-        if !launch.outline.as_ref().is_some_and(|outline| outline.begins_on(self.queue)) {
+    fn begin_whole_launch(&mut self, slot: u64, launch: &Arc<Launch>) {
+        if !launch.whole.as_ref().is_some_and(|whole| whole.begins_on(self.queue.id)) {
             return;
         }
         let work = |edge| Work::Edge { launch: launch.clone(), edge };

@@ -4,9 +4,10 @@
 //! before its owner changes it. Times are harvested in batches: when the program has waited for
 //! the GPU, on a timer, and at exit.
 
-use super::{info, signals};
+use super::signals;
+use super::tables::{info, original};
 use crate::LOG;
-use crate::graphs::Launch;
+use crate::base::launch::Launch;
 use bindings::hsa::*;
 use collector::lock;
 use std::collections::{BTreeMap, VecDeque};

@@ -1,10 +1,12 @@
 //! Copies on the DMA engines, which pass no queue of ours.
 
 use super::completion::{self, Timer};
-use super::submission::{Submission, is_wanted};
-use super::{agents, info, signals};
+use super::submitting::{self, is_wanted};
+use super::tables::{info, original, replace};
+use super::{agents, signals};
 use crate::LOG;
-use crate::api::current_context;
+use crate::base::context::current_context;
+use crate::base::submission::Submission;
 use bindings::hsa::*;
 use bindings::hsa_later::*;
 use code_object::{Blit, Region, Source};
@@ -56,8 +58,8 @@ unsafe fn trace<Copies: IntoIterator<Item = Described>>(
         let copies = SmallVec::<[_; 1]>::from_iter(copies);
         for (copy, to, from) in &copies {
             let position = context.launch.as_ref().map_or(0, |launch| launch.take_positions(1));
-            let work = Submission::of_copy(copy, agents::number(*to), agents::number(*from))
-                .log(context.clone(), position);
+            let copy = Submission::of_copy(copy, agents::number(*to), agents::number(*from));
+            let work = submitting::log(&copy, context.clone(), position);
             if is_unshared && copies.len() == 1 {
                 // SAFETY: the caller has not been told of the copy yet, so its signal lives.
                 unsafe { completion::borrow_signal(signal, Timer::Copy, work) };

@@ -1,6 +1,7 @@
 //! ROCr's functions for writing to a queue: those for its write index, and its doorbell.
 
 use super::queue::Reservation;
+use super::tables::{original, replace};
 use super::{queues, signals};
 use crate::LOG;
 use bindings::hsa::*;

@@ -1,9 +1,10 @@
 //! A queue that we follow: who reserved its slots, and the way of its packets to the GPU.
 
-use super::batch::{Batch, Tickets};
+use super::agents;
+use super::batch::{Batch, Followed, QueueInfo};
 use super::completion::Lender;
 use super::ring::{Packet, Ring};
-use super::{agents, kernels};
+use super::tables::original;
 use crate::LOG;
 use bindings::hsa::*;
 use collector::lock;
@@ -14,24 +15,11 @@ const BYPASSED: &str = "Packets reached a queue past ROCr's functions for its wr
     doorbell. That queue's dispatches were not traced from then on.";
 
 pub struct Queue {
-    pub id: u32,
-    pub agent: hsa_agent_t,
-    pub agent_number: u16,
+    pub info: QueueInfo,
     /// Null once it is destroyed.
     pub handle: AtomicPtr<hsa_queue_t>,
-    /// Later releases keep metadata in a second ring, slot by slot, which would not move along.
-    pub packets_may_move: bool,
-    pub lender: &'static Lender,
     /// `None` once producers have the queue to themselves again.
     followed: Mutex<Option<Followed>>,
-}
-
-pub struct Followed {
-    pub ring: Ring,
-    pub tickets: Tickets,
-    pub kernels: kernels::Cache,
-    /// The kinds of packet that have been reported as unknown.
-    pub unknown_kinds: Vec<(u32, u32)>,
 }
 
 /// How a producer changes the write index.
@@ -59,20 +47,21 @@ impl Queue {
     ) -> Self {
         static IDS: AtomicU32 = AtomicU32::new(1);
         // SAFETY: the caller's promise.
-        let ring = unsafe {
+        let (ring, doorbell) = unsafe {
             original!(ext.hsa_amd_profiling_set_profiler_enabled_fn(handle, 1));
-            Ring::new(handle)
+            (Ring::new(handle), (*handle).doorbell_signal.handle)
         };
         let (tickets, kernels, unknown_kinds) = Default::default();
-        Self {
+        let info = QueueInfo {
             id: IDS.fetch_add(1, Ordering::Relaxed),
+            doorbell,
             agent,
             agent_number: agents::number(agent),
-            handle: handle.into(),
             packets_may_move,
             lender: Lender::take(),
-            followed: Mutex::new(Some(Followed { ring, tickets, kernels, unknown_kinds })),
-        }
+        };
+        let followed = Mutex::new(Some(Followed { ring, tickets, kernels, unknown_kinds }));
+        Self { info, handle: handle.into(), followed }
     }
 
     /// The write index that producers see. This and the next two give `None` if the queue is no
@@ -87,7 +76,7 @@ impl Queue {
 
     /// Returns the write index as it was before.
     #[inline]
-    pub fn reserve(&'static self, reservation: Reservation) -> Option<u64> {
+    pub fn reserve(&self, reservation: Reservation) -> Option<u64> {
         let mut followed = lock(&self.followed);
         let Followed { ring, tickets, .. } = followed.as_mut()?;
         let first = ring.reserved;
@@ -103,7 +92,7 @@ impl Queue {
         ring.reserved = end;
         if end > first {
             let keeps_own_index = matches!(reservation, Reservation::Store(_));
-            LOG.guard(|| tickets.issue(self, first..end, keeps_own_index));
+            LOG.guard(|| tickets.issue(&self.info, first..end, keeps_own_index));
         }
         Some(first)
     }
@@ -124,7 +113,7 @@ impl Queue {
     fn trace_and_publish(&self, followed: &mut Followed) -> Option<u64> {
         let slots = followed.ring.unpublished();
         if !slots.is_empty() {
-            LOG.guard(|| Batch::new(self, followed).trace(slots));
+            LOG.guard(|| Batch::new(&self.info, followed).trace(slots));
         }
         followed.ring.publish()
     }
@@ -164,7 +153,7 @@ impl Queue {
     ///
     /// # Safety
     /// The queue is live, and takes packets from any thread.
-    pub unsafe fn submit(&'static self, packet: Packet) {
+    pub unsafe fn submit(&self, packet: Packet) {
         let handle = self.handle.load(Ordering::Relaxed);
         // SAFETY: the caller's promise. The slot is ours, and its first word, which makes it valid,
         // is stored last.
@@ -196,6 +185,6 @@ impl Queue {
         unsafe { self.check_for_bypass() };
         *lock(&self.followed) = None;
         self.handle.store(std::ptr::null_mut(), Ordering::Relaxed);
-        self.lender.give_back();
+        self.info.lender.give_back();
     }
 }

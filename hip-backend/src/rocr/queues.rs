@@ -1,6 +1,7 @@
 //! The queues that exist, from their creation to their destruction.
 
 use super::queue::Queue;
+use super::tables::{original, replace};
 use super::{agents, signals};
 use crate::LOG;
 use bindings::hsa::*;

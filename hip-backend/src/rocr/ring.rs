@@ -4,6 +4,7 @@
 //! The queue's own index, up to which the GPU reads, follows only once we have seen the packets.
 //! The program cannot go on without this, so it also runs when tracing is off, and never panics.
 
+use super::tables::original;
 use bindings::hsa::*;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -1,5 +1,6 @@
 //! What goes on beside the program: a thread that harvests times, and the last harvest at exit.
 
+use super::tables::{is_attached, original};
 use super::{completion, queues};
 use crate::LOG;
 use bindings::hsa::HSA_STATUS_SUCCESS;
@@ -40,7 +41,7 @@ fn wait_for_signal_handlers() {
         // SAFETY: ROCr has not shut down, and the function takes no data.
         let ask =
             || unsafe { original!(ext.hsa_amd_async_function_fn(Some(count_turn), null_mut())) };
-        if !super::is_attached() || ask() != HSA_STATUS_SUCCESS {
+        if !is_attached() || ask() != HSA_STATUS_SUCCESS {
             return;
         }
         while TAKEN.load(Ordering::Acquire) == turn && Instant::now() < deadline {

@@ -7,8 +7,8 @@ use crate::log;
 use crate::watch::Timer;
 use anyhow::{Context, Result, ensure};
 use archive::{Call, MemoryKind, Role, Target};
-use graph_model::names::demangled;
 use rustc_hash::FxHashMap;
+use symbols::names::demangled;
 
 const THREAD_STREAM: u64 = 2;
 const WRONG_THREAD: u64 = bindings::hip::hipErrorStreamCaptureWrongThread as u64;
@@ -25,12 +25,23 @@ pub struct State {
 
 extern "C" fn do_nothing() {}
 
+const CAPTURE_BEGINNINGS: [&str; 3] =
+    ["hipStreamBeginCapture", "hipStreamBeginCapture_spt", "hipStreamBeginCaptureToGraph"];
+const CAPTURE_ENDS: [&str; 2] = ["hipStreamEndCapture", "hipStreamEndCapture_spt"];
+const DEVICE_CHOICES: [&str; 5] =
+    ["hipSetDevice", "hipCtxCreate", "hipCtxSetCurrent", "hipCtxPushCurrent", "hipCtxPopCurrent"];
+const BLOCKING_WAITS: [&str; 5] = [
+    "hipDeviceSynchronize",
+    "hipCtxSynchronize",
+    "hipEventSynchronize",
+    "hipStreamSynchronize",
+    "hipStreamSynchronize_spt",
+];
+
 /// Most calls that failed have changed nothing. A wait that failed may have met a kernel's fault.
 fn matters_after_failing(call: &Call) -> bool {
-    let name = &call.function;
-    name.starts_with("hipStreamEndCapture")
-        || name == "hipGraphExecUpdate"
-        || name.contains("Synchronize")
+    let name = call.function.as_str();
+    CAPTURE_ENDS.contains(&name) || name == "hipGraphExecUpdate" || BLOCKING_WAITS.contains(&name)
 }
 
 impl Player {
@@ -153,7 +164,7 @@ impl Player {
                 self.memory.forget_streams_of(self.hip.device()?);
             }
             // No device can be waited for during a capture.
-            name if name.starts_with("hipStreamBeginCapture") => self.make_up_waits(number)?,
+            name if CAPTURE_BEGINNINGS.contains(&name) => self.make_up_waits(number)?,
             _ => {}
         }
         Ok(())
@@ -161,11 +172,11 @@ impl Player {
 
     fn after(&mut self, number: u64, name: &str, result: u64, is_launch: bool) -> Result<()> {
         let captures = &mut self.calls.open_captures;
-        if name.starts_with("hipStreamBeginCapture") {
+        if CAPTURE_BEGINNINGS.contains(&name) {
             *captures += 1;
-        } else if name.starts_with("hipStreamEndCapture") && result != WRONG_THREAD {
+        } else if CAPTURE_ENDS.contains(&name) && result != WRONG_THREAD {
             *captures = captures.saturating_sub(1);
-        } else if name == "hipSetDevice" || name.starts_with("hipCtx") {
+        } else if DEVICE_CHOICES.contains(&name) {
             self.devices.extend(self.hip.device());
         }
         self.progress.after_call(&self.options.watch, number, is_launch);

@@ -120,7 +120,7 @@ impl Player {
                 (id, kernels::register_binary(hip, self.image(image)?)?)
             }
             Event::Kernel { id, name, binary, argument_sizes } => {
-                let replacement = self.replacements.iter().find(|it| it.replaces == name);
+                let replacement = self.replacements.iter().find(|own| own.replaces == name);
                 let value = match (replacement, binary) {
                     (Some(other), _) => other.load(hip, &argument_sizes, binary.is_some())?,
                     (None, Some(binary)) => {

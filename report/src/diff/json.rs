@@ -1,81 +1,145 @@
 //! A diff for scripts, and for the page.
 
 use super::{Diff, Gate, Pair, has_twin};
-use crate::json::source;
+use crate::answers::Answer;
+use crate::json::Source;
 use crate::summary::Summary;
-use graph_model::{Graph, Shift, Trend};
-use serde_json::{Value, json};
+use graph_model::{Graph, Trend};
+use serde::Serialize;
 use std::io::{self, Write};
 
-fn shift(shift: Shift) -> Value {
-    let trend = match shift.trend {
-        Trend::Slower => "slower",
-        Trend::Faster => "faster",
-        Trend::WithinNoise => "within_noise",
-        Trend::TooFewSamples => "too_few_launches",
-    };
-    json!({"trend": trend, "old_median_ns": shift.old_median, "new_median_ns": shift.new_median, "percent": shift.percent()})
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct DiffData<'a> {
+    schema: u32,
+    answer: Vec<String>,
+    gate: Option<&'a str>,
+    graphs: Vec<GraphDiff<'a>>,
+    added_graphs: Vec<usize>,
+    removed_graphs: Vec<usize>,
 }
 
-fn lone_node(graph: &Graph, id: u32) -> Value {
-    let node = &graph.nodes[id as usize];
-    json!({
-        "id": id, "name": node.name(), "source": source(node.source.as_ref()),
-        "median_ns": node.times.median(), "has_equal_neighbour": has_twin(graph, id),
-    })
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct GraphDiff<'a> {
+    id: usize,
+    old_id: usize,
+    answers: Vec<Answer>,
+    busy: Option<Shift>,
+    launch: Option<Shift>,
+    changed: Vec<ChangedNode<'a>>,
+    added: Vec<LoneNode<'a>>,
+    removed: Vec<LoneNode<'a>>,
+    added_edges: Vec<(u32, u32)>,
+    removed_edges: Vec<(u32, u32)>,
+    unchanged: Vec<ChangedNode<'a>>,
 }
 
-fn pair(pair: &Pair) -> Value {
-    let (old, new, [added_edges, removed_edges]) =
-        (pair.old.graph(), pair.new.graph(), pair.edge_changes());
-    let nodes = |are_changed: bool| {
-        let chosen = pair.shifts.iter().filter(|(_, shift)| shift.is_change() == are_changed);
-        Vec::from_iter(chosen.map(|&((old_id, id), time)| {
-            let node = &new.nodes[id as usize];
-            json!({"id": id, "old_id": old_id, "name": node.name(), "source": source(node.source.as_ref()), "time": shift(time)})
-        }))
-    };
-    json!({
-        "id": pair.new.first().number,
-        "old_id": pair.old.first().number,
-        "answers": pair.answers(),
-        "busy": pair.busy.map(shift),
-        "launch": pair.launch.map(shift),
-        "changed": nodes(true),
-        "added": Vec::from_iter(pair.alignment.added.iter().map(|&id| lone_node(new, id))),
-        "removed": Vec::from_iter(pair.alignment.removed.iter().map(|&id| lone_node(old, id))),
-        "added_edges": added_edges,
-        "removed_edges": removed_edges,
-        "unchanged": nodes(false),
-    })
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct ChangedNode<'a> {
+    id: u32,
+    old_id: u32,
+    name: String,
+    source: Option<Source<'a>>,
+    time: Shift,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct LoneNode<'a> {
+    id: u32,
+    name: String,
+    source: Option<Source<'a>>,
+    median_ns: Option<u64>,
+    has_equal_neighbour: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Shift {
+    trend: &'static str,
+    old_median_ns: u64,
+    new_median_ns: u64,
+    percent: f64,
+}
+
+impl From<graph_model::Shift> for Shift {
+    fn from(shift: graph_model::Shift) -> Self {
+        let trend = match shift.trend {
+            Trend::Slower => "slower",
+            Trend::Faster => "faster",
+            Trend::WithinNoise => "within_noise",
+            Trend::TooFewSamples => "too_few_launches",
+        };
+        let (old_median_ns, new_median_ns) = (shift.old_median, shift.new_median);
+        Self { trend, old_median_ns, new_median_ns, percent: shift.percent() }
+    }
+}
+
+impl<'a> LoneNode<'a> {
+    fn new(graph: &'a Graph, id: u32) -> Self {
+        let node = &graph.nodes[id as usize];
+        Self {
+            id,
+            name: node.name(),
+            source: node.source.as_ref().map(Source::from),
+            median_ns: node.times.median(),
+            has_equal_neighbour: has_twin(graph, id),
+        }
+    }
+}
+
+impl<'a> GraphDiff<'a> {
+    fn new(pair: &'a Pair) -> Self {
+        let (old, new) = (pair.old.graph(), pair.new.graph());
+        let [added_edges, removed_edges] = pair.edge_changes();
+        let nodes = |are_changed: bool| {
+            let chosen = pair.shifts.iter().filter(|(_, shift)| shift.is_change() == are_changed);
+            Vec::from_iter(chosen.map(|&((old_id, id), time)| {
+                let node = &new.nodes[id as usize];
+                let source = node.source.as_ref().map(Source::from);
+                ChangedNode { id, old_id, name: node.name(), source, time: time.into() }
+            }))
+        };
+        Self {
+            id: pair.new.first().number,
+            old_id: pair.old.first().number,
+            answers: pair.answers(),
+            busy: pair.busy.map(Shift::from),
+            launch: pair.launch.map(Shift::from),
+            changed: nodes(true),
+            added: pair.alignment.added.iter().map(|&id| LoneNode::new(new, id)).collect(),
+            removed: pair.alignment.removed.iter().map(|&id| LoneNode::new(old, id)).collect(),
+            added_edges,
+            removed_edges,
+            unchanged: nodes(false),
+        }
+    }
 }
 
 impl Diff<'_> {
-    fn to_json(&self) -> Value {
+    pub(crate) fn data(&self) -> DiffData<'_> {
         let numbers =
-            |graphs: &[Summary]| Vec::from_iter(graphs.iter().map(|it| it.first().number));
+            |graphs: &[Summary]| graphs.iter().map(|graph| graph.first().number).collect();
         let gate = self.gate().map(|gate| match gate {
             Gate::Passed => "passed",
             Gate::Failed => "failed",
             Gate::CannotJudge => "undecided",
         });
-        json!({
-            "schema": 1,
-            "answer": self.sentences(),
-            "gate": gate,
-            "graphs": Vec::from_iter(self.pairs.iter().map(pair)),
-            "added_graphs": numbers(&self.added),
-            "removed_graphs": numbers(&self.removed),
-        })
+        DiffData {
+            schema: 1,
+            answer: self.sentences(),
+            gate,
+            graphs: self.pairs.iter().map(GraphDiff::new).collect(),
+            added_graphs: numbers(&self.added),
+            removed_graphs: numbers(&self.removed),
+        }
     }
 
+    /// Writes it as one JSON document.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut *out, &self.to_json())?;
+        serde_json::to_writer_pretty(&mut *out, &self.data())?;
         writeln!(out)
-    }
-
-    /// The new run's page, with the changes marked.
-    pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
-        crate::html::write_page(self.reports[1], Some(self.to_json()), out)
     }
 }

@@ -3,6 +3,8 @@
 mod json;
 mod text;
 
+pub(crate) use json::DiffData;
+
 use crate::Report;
 use crate::summary::Summary;
 use graph_model::{Alignment, Durations, Graph, Shift, Trend, align};
@@ -12,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 const MOST_TRIED: usize = 64;
 
 pub struct Diff<'a> {
-    reports: [&'a Report; 2],
+    pub(crate) reports: [&'a Report; 2],
     pairs: Vec<Pair<'a>>,
     removed: Vec<Summary<'a>>,
     added: Vec<Summary<'a>>,
@@ -101,8 +103,8 @@ impl<'a> Pair<'a> {
 /// Whether a neighbour could as well be the node that was added or removed.
 fn has_twin(graph: &Graph, id: u32) -> bool {
     let neighbours =
-        [id.wrapping_sub(1), id + 1].into_iter().filter_map(|it| graph.nodes.get(it as usize));
-    neighbours.into_iter().any(|it| it.has_key_of(&graph.nodes[id as usize]))
+        [id.wrapping_sub(1), id + 1].into_iter().filter_map(|id| graph.nodes.get(id as usize));
+    neighbours.into_iter().any(|other| other.has_key_of(&graph.nodes[id as usize]))
 }
 
 /// Among equally close graphs, such as one for each batch size, the sizes decide.
@@ -129,13 +131,18 @@ impl<'a> Diff<'a> {
                         && (!must_be_equal || old.graph().nodes.len() == graph.nodes.len())
                 });
                 let scored = candidates.take(MOST_TRIED).filter_map(|(index, old)| {
-                    let alignment = align(old.graph(), graph).filter(|it| {
-                        it.pairs.len() * 2 >= graph.nodes.len().min(old.graph().nodes.len()).max(1)
+                    let alignment = align(old.graph(), graph).filter(|alignment| {
+                        alignment.pairs.len() * 2
+                            >= graph.nodes.len().min(old.graph().nodes.len()).max(1)
                     })?;
                     Some((closeness(old.graph(), graph, &alignment), index, alignment))
                 });
-                let mut scored = scored.filter(|it| !must_be_equal || it.0 == (0, 0));
-                match if must_be_equal { scored.next() } else { scored.min_by_key(|it| it.0) } {
+                let mut scored = scored.filter(|scored| !must_be_equal || scored.0 == (0, 0));
+                match if must_be_equal {
+                    scored.next()
+                } else {
+                    scored.min_by_key(|scored| scored.0)
+                } {
                     Some((_, index, alignment)) => {
                         matched.push((removed.remove(index), new, alignment))
                     }

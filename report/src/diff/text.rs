@@ -54,7 +54,8 @@ impl Pair<'_> {
             (
                 "Launch",
                 Vec::from_iter(
-                    self.launch.map(|it| shift_sentence(it) + " The host's load moves this too."),
+                    self.launch
+                        .map(|shift| shift_sentence(shift) + " The host's load moves this too."),
                 ),
             ),
         ];
@@ -77,7 +78,7 @@ impl Pair<'_> {
         let mut add = |change: &str, ids: [Option<u32>; 2], by: String| {
             let nodes = [0, 1].map(|side| ids[side].map(|id| &graphs[side].nodes[id as usize]));
             let [old, new] = nodes.map(|node| {
-                node.and_then(|it| it.times.median()).map(duration).unwrap_or_default()
+                node.and_then(|node| node.times.median()).map(duration).unwrap_or_default()
             });
             let [old_id, new_id] = ids.map(|id| id.map(|id| id.to_string()).unwrap_or_default());
             let Some(node) = nodes[1].or(nodes[0]) else { return };
@@ -118,22 +119,25 @@ impl Diff<'_> {
         let nodes = |count: fn(&Pair) -> usize| self.pairs.iter().map(count).sum::<usize>();
         let counts = [
             (
-                nodes(|it| it.shifts.iter().filter(|(_, shift)| shift.is_change()).count()),
+                nodes(|pair| pair.shifts.iter().filter(|(_, shift)| shift.is_change()).count()),
                 "node",
                 "changed",
             ),
-            (nodes(|it| it.alignment.added.len()), "node", "added"),
-            (nodes(|it| it.alignment.removed.len()), "node", "removed"),
-            (nodes(|it| it.edge_changes().concat().len()), "edge", "changed"),
+            (nodes(|pair| pair.alignment.added.len()), "node", "added"),
+            (nodes(|pair| pair.alignment.removed.len()), "node", "removed"),
+            (nodes(|pair| pair.edge_changes().concat().len()), "edge", "changed"),
             (self.added.len(), "graph", "added"),
             (self.removed.len(), "graph", "removed"),
         ];
         let changes = counts
             .iter()
-            .filter(|it| it.0 > 0)
+            .filter(|part| part.0 > 0)
             .map(|&(count, noun, what)| format!("{} {what}", counted(count, noun)));
-        let is_judged =
-            self.pairs.iter().flat_map(Pair::gated).any(|it| it.trend != Trend::TooFewSamples);
+        let is_judged = self
+            .pairs
+            .iter()
+            .flat_map(Pair::gated)
+            .any(|shift| shift.trend != Trend::TooFewSamples);
         let mut sentences = vec![match list(changes, usize::MAX) {
             changes if !changes.is_empty() => changes + ".",
             _ if is_judged => "No node changed by more than noise.".into(),
@@ -144,7 +148,7 @@ impl Diff<'_> {
             .pairs
             .iter()
             .flat_map(Pair::gated)
-            .filter(|&it| self.is_over_limit(it))
+            .filter(|&shift| self.is_over_limit(shift))
             .map(Shift::percent);
         sentences.extend(self.gate().zip(self.limit_percent).map(|(gate, limit)| match gate {
             Gate::Passed => format!("Gate passed: no slowdown above {limit}% stands out of the noise."),
@@ -157,10 +161,12 @@ impl Diff<'_> {
                     .then(|| format!("The {side} trace is incomplete; its report says how.")),
             );
         }
-        sentences
-            .extend(self.added.iter().map(|it| format!("Only in the new run: {}.", title(it))));
-        sentences
-            .extend(self.removed.iter().map(|it| format!("Only in the old run: {}.", title(it))));
+        sentences.extend(
+            self.added.iter().map(|summary| format!("Only in the new run: {}.", title(summary))),
+        );
+        sentences.extend(
+            self.removed.iter().map(|summary| format!("Only in the old run: {}.", title(summary))),
+        );
         sentences
     }
 

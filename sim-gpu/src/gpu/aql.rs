@@ -115,10 +115,10 @@ fn is_ready(packet: &Parsed) -> bool {
     let value = |signal| Signal::of(signal).map(|signal| signal.value().load(Ordering::Acquire));
     match *packet {
         Parsed::Barrier { all: true, signals } => {
-            signals.into_iter().filter_map(value).all(|it| it == 0)
+            signals.into_iter().filter_map(value).all(|value| value == 0)
         }
         Parsed::Barrier { all: false, signals } => {
-            signals.into_iter().filter_map(value).any(|it| it == 0)
+            signals.into_iter().filter_map(value).any(|value| value == 0)
         }
         Parsed::BarrierValue(packet) => value(packet.signal).is_none_or(|value| {
             let value = value & packet.mask;

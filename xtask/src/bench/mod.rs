@@ -28,6 +28,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("packets", launches::packets_and_bytes),
     ("memory", launches::memory),
     ("report", reading::report),
+    ("rebuilds", reading::rebuilds),
     ("convert", reading::convert),
     ("ranks", ranks::run),
     ("page", page::run),

@@ -16,6 +16,7 @@ pub fn run(folder: &Path) -> Result<()> {
             launches: 200,
             rank: Some(rank),
             slow_node: (rank == 77).then_some(34),
+            is_rebuilt: false,
         };
         chain.write(&jobs[usize::from(rank >= 256)])?;
     }

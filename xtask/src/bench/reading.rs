@@ -11,7 +11,7 @@ use xtask::workspace;
 const NODES: u32 = 250;
 
 fn write_log(folder: &Path, millions: u32, rank: Option<u32>) -> Result<()> {
-    Chain { nodes: NODES, launches: millions * 1_000_000 / NODES, rank, slow_node: None }
+    Chain { nodes: NODES, launches: millions * 1_000_000 / NODES, rank, ..Chain::default() }
         .write(folder)
 }
 
@@ -49,6 +49,23 @@ pub fn report(folder: &Path) -> Result<()> {
         println!("  CPU seconds: {own}, or {} times those of reading the file", own.over(&reading));
         println!("  cores in use: {cores}\n  MiB: {}", peak.at_most(256.0));
     }
+    Ok(())
+}
+
+pub fn rebuilds(folder: &Path) -> Result<()> {
+    let (counts, text) = ([100_000, 1_000_000], folder.join("report.txt"));
+    let trace = |launches: u32| folder.join(launches.to_string());
+    for launches in counts {
+        Chain { nodes: 8, launches, is_rebuilt: true, ..Chain::default() }.write(&trace(launches))?;
+    }
+    let [fewer, more] = interleaved(3, |size| {
+        let used = usage(dagprof("report", &trace(counts[size])).arg("-o").arg(&text))?;
+        let all = format!("Complete: saw {0} of {0}", 8 * counts[size]);
+        ensure!(fs::read_to_string(&text)?.contains(&all), "it saw too few");
+        Ok(used.peak_mib)
+    })?;
+    println!("MiB for a report on 100,000 and 1,000,000 rebuilds of a graph of 8 nodes");
+    println!("  {fewer} and {more}, or times: {}", more.over(&fewer).at_most(1.2));
     Ok(())
 }
 

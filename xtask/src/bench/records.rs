@@ -45,7 +45,8 @@ impl Drop for Lttng {
 pub fn run(folder: &Path) -> Result<()> {
     packages::install(&[&LTTNG])?;
     xtask::run(
-        workspace::cargo().args("build --release --package collector --example records".split(' ')),
+        workspace::cargo()
+            .args("build --release --package dagprof-collector --example records".split(' ')),
     )?;
     let (records, _daemon) = (Records::new(folder)?, Lttng::start(folder)?);
     let ways = ["floor", "with_quick_clock", "with_kernels_clock", "lttng"];

@@ -6,9 +6,12 @@ use trace_log::record::*;
 use trace_log::{Lane, LogWriter, Origin};
 use zerocopy::IntoBytes;
 
+#[derive(Default)]
 pub struct Chain {
     pub nodes: u32,
     pub launches: u32,
+    /// Whether the graph is built anew for each launch, and destroyed after it.
+    pub is_rebuilt: bool,
     pub rank: Option<u32>,
     /// Takes half as long again.
     pub slow_node: Option<u32>,
@@ -21,11 +24,12 @@ impl Chain {
             host: format!("host{}", number / 8),
             pid: number % 8 + 1,
             rank: self.rank,
+            run: 1,
             ..Origin::of_this_process("hip")
         };
         let (log, mut lane) = (LogWriter::create(folder, &origin)?, Lane::new());
-        let (mut random, mut time, exec) =
-            (fastrand::Rng::with_seed(number.into()), origin.started, 1);
+        let (mut random, mut time) =
+            (fastrand::Rng::with_seed(number.into()), origin.started);
         let work = |node| Work {
             kind: Kind::KERNEL,
             name: node + 1,
@@ -37,33 +41,28 @@ impl Chain {
             let id = index + 1;
             lane.append(&log, &Text { time, id }, format!("kernel_{index}").as_bytes());
             lane.append(&log, &Kernel { time, id, name: id, ..Kernel::default() }, &[]);
-            let node = ExecNode {
-                time,
-                exec,
-                index,
-                parent: NONE,
-                order: index.into(),
-                work: work(index),
-                ..ExecNode::default()
-            };
-            lane.append(&log, &node, &[]);
         }
         let edges = Vec::from_iter((1..self.nodes).map(|to| Edge { from: to - 1, to }));
-        lane.append(&log, &ExecEdges { time, exec }, edges.as_bytes());
-        let (nodes, edges) = (self.nodes, self.nodes - 1);
-        lane.append(
-            &log,
-            &ExecReady { time, exec, graph: 1, nodes, edges, start: time, end: time },
-            &[],
-        );
 
         for launch in 1..=self.launches {
+            let exec = if self.is_rebuilt { launch } else { 1 };
+            let new_nodes = 0..if exec == launch { self.nodes } else { 0 };
+            for index in new_nodes.clone() {
+                let (parent, order, work) = (NONE, index.into(), work(index));
+                let node = ExecNode { time, exec, index, parent, order, work, ..ExecNode::default() };
+                lane.append(&log, &node, &[]);
+            }
+            if exec == launch {
+                lane.append(&log, &ExecEdges { time, exec }, edges.as_bytes());
+                let (graph, nodes, edges, start, end) = (exec, self.nodes, self.nodes - 1, time, time);
+                lane.append(&log, &ExecReady { time, exec, graph, nodes, edges, start, end }, &[]);
+            }
             lane.append(
                 &log,
                 &LaunchBegin { time, launch, exec, call: launch.into(), ..LaunchBegin::default() },
                 &[],
             );
-            for node in (0..self.nodes).filter(|_| launch == 1) {
+            for node in new_nodes {
                 let packet =
                     Packet { work: work(node), kernel: node + 1, queue: 1, ..Packet::default() };
                 lane.append(&log, &Shape { time, launch, shape: node + 1, packet }, &[]);
@@ -87,6 +86,9 @@ impl Chain {
                 time = end;
             }
             lane.append(&log, &LaunchRetired { time, launch }, &[]);
+            if self.is_rebuilt {
+ lane.append(&log, &ExecDestroyed { time, exec }, &[]);
+}
         }
         log.finish();
         Ok(())

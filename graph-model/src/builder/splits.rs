@@ -1,0 +1,90 @@
+//! Puts graphs together again that a runtime has split into parts at its host tasks.
+
+use super::output::Lifetime;
+use crate::model::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Piece {
+    /// By its graph's index.
+    Part(usize),
+    HostTask(u32),
+}
+
+#[derive(Default)]
+pub struct Splits {
+    pub with_siblings: BTreeSet<usize>,
+    pub links: BTreeSet<(Piece, Piece)>,
+}
+
+fn parts(pieces: &BTreeSet<Piece>) -> impl Iterator<Item = usize> {
+    let index = |&piece| if let Piece::Part(index) = piece { Some(index) } else { None };
+    pieces.iter().filter_map(index)
+}
+
+impl Splits {
+    /// Puts each split graph in the place of its first part.
+    pub fn merge(mut self, graphs: &mut Vec<Graph>, lifetimes: &mut Vec<Lifetime>) {
+        let mut wholes = Vec::<BTreeSet<Piece>>::new();
+        for &(from, to) in &self.links {
+            let touched =
+                wholes.extract_if(.., |whole| whole.contains(&from) || whole.contains(&to));
+            let joined = touched.flatten().chain([from, to]).collect();
+            wholes.push(joined);
+        }
+        // A part that held only empty nodes has none that were revealed.
+        let mut gone = std::mem::take(&mut self.with_siblings);
+        gone.retain(|&index| graphs.get(index).is_some_and(|graph| graph.nodes.is_empty()));
+        for pieces in &wholes {
+            let Some(first) = parts(pieces).next() else { continue };
+            graphs[first] = self.whole(graphs, &graphs[first], pieces);
+            let active = parts(pieces).filter_map(|part| lifetimes[part].active);
+            let (active, indices) = (active.reduce(Span::covering), parts(pieces).collect());
+            lifetimes[first] = Lifetime { active, indices, ..Lifetime::default() };
+            gone.extend(parts(pieces));
+            gone.remove(&first);
+        }
+        for &index in gone.iter().rev() {
+            graphs.remove(index);
+            lifetimes.remove(index);
+        }
+        for earlier in graphs.iter_mut().filter_map(|graph| graph.variant_of.as_mut()) {
+            *earlier -= gone.range(..*earlier).count();
+        }
+    }
+
+    /// The runtime orders whole parts, so a host task follows each leaf and precedes each root.
+    fn whole(&self, graphs: &[Graph], first: &Graph, pieces: &BTreeSet<Piece>) -> Graph {
+        let host_task = NodeDeclaration { kind: NodeKind::Host, ..Default::default() };
+        let host_task = Graph::new(Topology::new(first.runtime, [host_task], Vec::new()));
+        let (mut nodes, mut edges, mut placed) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for &piece in pieces {
+            let part = if let Piece::Part(index) = piece { &graphs[index] } else { &host_task };
+            let offset = nodes.len() as NodeId;
+            nodes.extend(part.declarations.iter().cloned());
+            edges.extend(part.edges.iter().map(|&(from, to)| (from + offset, to + offset)));
+            placed.insert(piece, (part, offset));
+        }
+        let without = |neighbours: &[Vec<u32>], offset: NodeId| {
+            let lone = (offset..).zip(neighbours).filter(|(_, any)| any.is_empty());
+            Vec::from_iter(lone.map(|(id, _)| id))
+        };
+        let links = self.links.iter().filter_map(|(from, to)| placed.get(from).zip(placed.get(to)));
+        for (&(from, from_offset), &(to, to_offset)) in links {
+            let roots = without(&to.order.before, to_offset);
+            for leaf in without(&from.order.after, from_offset) {
+                edges.extend(roots.iter().map(|&root| (leaf, root)));
+            }
+        }
+        let (source, is_timed) = (first.source.clone(), first.is_timed);
+        let topology = Topology::new(first.runtime, nodes, edges);
+        let mut whole = Graph::new(Topology { source, is_timed, is_split: true, ..topology });
+        (whole.is_selected, whole.merged_rebuilds) = (first.is_selected, first.merged_rebuilds);
+        (whole.launches, whole.launch_calls) = (first.launches, first.launch_calls);
+        for &(part, offset) in placed.values() {
+            whole.execs.extend(&part.execs);
+            whole.absorb_part(part, offset);
+        }
+        whole
+    }
+}

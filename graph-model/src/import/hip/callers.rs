@@ -1,0 +1,99 @@
+//! The host's side: calls, streams, markers and allocations.
+
+use crate::event::Event;
+use crate::import::Context;
+use crate::model::{Allocation, Call, CallKind, Caller, Marker, MarkerKind, Span};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use symbols::Text;
+use trace_log::{Entry, Record, record};
+
+#[derive(Default)]
+pub struct Callers {
+    /// By handle.
+    streams: FxHashMap<u64, u32>,
+    streams_seen: u32,
+    /// By id.
+    open_ranges: BTreeMap<u64, Marker>,
+    /// By thread, innermost last.
+    nested_ranges: FxHashMap<u32, Vec<(u64, Text)>>,
+    /// The agent of each allocation, by its address and whether that is a handle.
+    allocated: FxHashMap<(u64, bool), u16>,
+}
+
+impl Callers {
+    pub fn caller(&mut self, context: &Context, call: u64, thread: u32, stream: u64) -> Caller {
+        let number = || {
+            self.streams_seen += 1;
+            self.streams_seen
+        };
+        let stream =
+            if stream == 0 { 0 } else { *self.streams.entry(stream).or_insert_with(number) };
+        let range =
+            self.nested_ranges.get(&thread).and_then(|ranges| Some(ranges.last()?.1.clone()));
+        let enclosing = context.enclosing.get(&thread).and_then(Option::as_ref);
+        let call = enclosing.filter(|_| call == 0).map_or(call, |work| work.call);
+        Caller { call, thread, stream, range, submission: enclosing.map(|work| work.label.clone()) }
+    }
+
+    pub fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
+        let thread = entry.thread;
+        match entry.record {
+            Record::StreamDestroyed(destroyed) => drop(self.streams.remove(&{ destroyed.stream })),
+            Record::Call(&record::Call { time, start, id, function, status }) => {
+                let function = context.definitions.text(entry.log, function);
+                let (span, kind) = (Span { start, end: time }, CallKind::Hip);
+                context.emit(Event::Call(Call { id, thread, function, span, status, kind }));
+            }
+            Record::Marker(&record::Marker { time, id, kind }) => {
+                let kind = match kind {
+                    record::MarkerKind::THREAD_RANGE => MarkerKind::ThreadRange,
+                    record::MarkerKind::PROCESS_RANGE => MarkerKind::ProcessRange,
+                    _ => MarkerKind::Mark,
+                };
+                let (text, span) = (String::from_utf8_lossy(entry.tail).into(), Span::at(time));
+                let marker = Marker { id, thread, kind, text, span };
+                if kind == MarkerKind::Mark {
+                    context.emit(Event::Marker(marker));
+                    return true;
+                }
+                if kind == MarkerKind::ThreadRange {
+                    self.nested_ranges.entry(thread).or_default().push((id, marker.text.clone()));
+                }
+                self.open_ranges.insert(id, marker);
+            }
+            Record::RangeEnd(end) => self.close_range(context, end.id, end.time),
+            Record::Allocation(record @ &record::Allocation { address, bytes, .. }) => {
+                let (is_release, is_virtual) = (record.is_release == 1, record.is_virtual == 1);
+                let agent = if is_release {
+                    self.allocated.remove(&(address, is_virtual))
+                } else {
+                    self.allocated.insert((address, is_virtual), record.agent);
+                    Some(record.agent)
+                };
+                let caller = self.caller(context, record.call, thread, record.stream);
+                let span = Span { start: record.start, end: record.time };
+                let new =
+                    Allocation { caller, span, is_release, is_virtual, address, bytes, agent };
+                context.emit(Event::Allocation(new));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn close_range(&mut self, context: &mut Context, id: u64, end: u64) {
+        let Some(mut range) = self.open_ranges.remove(&id) else {
+            return context.skip_record();
+        };
+        self.nested_ranges.entry(range.thread).or_default().retain(|&(open, _)| open != id);
+        range.span.end = end;
+        context.emit(Event::Marker(range));
+    }
+
+    pub fn finish(mut self, end: u64, context: &mut Context) {
+        while let Some((&id, _)) = self.open_ranges.last_key_value() {
+            self.close_range(context, id, end);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Execs: the graph that each was made from, and its nodes' content at any moment.
+
+use super::matching::{Content, ContentIndex};
+use super::revision::Revision;
+use crate::event::{Event, ExecId, Identity, Instantiation};
+use crate::import::context::{Context, digest, node_kind};
+use crate::model::{NodeDeclaration, NodeId, Parameters, Runtime, Span, Topology};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use symbols::StackId;
+use trace_log::record::{Edge, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
+use trace_log::{Entry, Record};
+
+#[derive(Default)]
+pub struct Execs {
+    announced: FxHashMap<ExecId, Announced>,
+    live: FxHashMap<ExecId, Exec>,
+    /// By the text of a kernel's name.
+    argument_sizes: FxHashMap<u32, Arc<[u32]>>,
+}
+
+#[derive(Default)]
+struct Announced {
+    nodes: Vec<(ExecNode, Content)>,
+    edges: Vec<Edge>,
+}
+
+struct Exec {
+    graph: (Identity, Arc<Topology>),
+    /// By the collector's index. The next two are by id.
+    ids: Vec<NodeId>,
+    contents: Vec<Content>,
+    enabled: Vec<bool>,
+    revision: Option<Rc<RefCell<Revision>>>,
+}
+
+impl Execs {
+    /// What a launch of the exec runs now.
+    pub fn revision(&mut self, exec: u32) -> Rc<RefCell<Revision>> {
+        let Some(exec) = self.live.get_mut(&ExecId(exec)) else { return Rc::default() };
+        let new = || {
+            let index = ContentIndex::new(exec.contents.clone(), |node| exec.enabled[node]);
+            Rc::new(Revision::new(exec.graph.clone(), index).into())
+        };
+        exec.revision.get_or_insert_with(new).clone()
+    }
+
+    pub fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
+        let content = |work| Content { work, arguments: entry.tail.into() };
+        match entry.record {
+            Record::ExecNode(node) => {
+                self.announced(node.exec).nodes.push((*node, content(node.work)))
+            }
+            Record::ExecEdges(edges) => {
+                self.announced(edges.exec).edges.extend(entry.elements::<Edge>())
+            }
+            Record::ExecReady(ready) => self.instantiate(context, entry, ready),
+            Record::ArgumentSizes(sizes) => {
+                _ = self.argument_sizes.insert(sizes.name, entry.elements().collect())
+            }
+            Record::NodeChanged(changed) => {
+                if let Some((exec, id)) = self.change(context, changed.exec, changed.index) {
+                    let new = content(changed.work);
+                    let both =
+                        [std::mem::replace(&mut exec.contents[id as usize], new.clone()), new];
+                    let both = both.map(|content| self.parameters(context, entry.log, &content));
+                    context.emit(Event::NodeChanged(ExecId(changed.exec), id, both.into()));
+                }
+            }
+            Record::NodeEnabled(changed) => {
+                let is_on = changed.enabled == 1;
+                if let Some((exec, id)) = self.change(context, changed.exec, changed.index)
+                    && std::mem::replace(&mut exec.enabled[id as usize], is_on) != is_on
+                {
+                    context.emit(Event::NodeEnabled(ExecId(changed.exec), id, is_on));
+                }
+            }
+            Record::ExecUpdated(&ExecUpdated { exec, start, end, .. }) => {
+                context.emit(Event::Updated(ExecId(exec), Some(Span { start, end })))
+            }
+            Record::ExecDestroyed(destroyed) => {
+                self.live.remove(&ExecId(destroyed.exec));
+                context.emit(Event::Destroyed(ExecId(destroyed.exec)));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn announced(&mut self, exec: u32) -> &mut Announced {
+        self.announced.entry(ExecId(exec)).or_default()
+    }
+
+    fn change(&mut self, context: &mut Context, exec: u32, index: u32) -> Option<(&mut Exec, u32)> {
+        let exec = self.live.get_mut(&ExecId(exec));
+        let Some(exec) = exec.filter(|exec| (index as usize) < exec.ids.len()) else {
+            context.skip_record();
+            return None;
+        };
+        exec.revision = None;
+        let id = exec.ids[index as usize];
+        Some((exec, id))
+    }
+
+    fn parameters(&self, context: &Context, log: usize, content: &Content) -> Parameters {
+        let Work { name, grid, block, destination, source, bytes, .. } = content.work;
+        Parameters {
+            symbol: context.definitions.text(log, name),
+            grid: std::array::from_fn(|axis| grid[axis].div_ceil(block[axis].max(1))),
+            block,
+            destination,
+            source,
+            bytes,
+            arguments: content.arguments.clone(),
+            argument_sizes: self.argument_sizes.get(&name).cloned().unwrap_or_default(),
+        }
+    }
+
+    fn instantiate(&mut self, context: &mut Context, entry: &Entry, ready: &ExecReady) {
+        let (log, exec) = (entry.log, ExecId(ready.exec));
+        let announced = self.announced.remove(&exec).unwrap_or_default();
+        if !announced.is_whole(ready) {
+            return context.skip_record();
+        }
+        let Numbering { by_id, ids, work_ids } = announced.number_nodes();
+        let declare = |&index: &usize| {
+            let (node, content) = &announced.nodes[index];
+            let stack = context.definitions.stack(StackId { log, number: node.stack });
+            let ranges = context.definitions.text(log, node.ranges);
+            let initial = self.parameters(context, log, content);
+            NodeDeclaration {
+                kind: node_kind(node.work.kind),
+                symbol: initial.symbol.clone(),
+                source: stack.first().map(|frame| frame.source.clone()),
+                stack,
+                ranges: ranges.split_terminator('\0').map(Into::into).collect(),
+                parent: ids.get(node.parent as usize).copied(),
+                work_id: work_ids[index],
+                initial,
+                attributes: Vec::new(),
+            }
+        };
+        let edges =
+            announced.edges.iter().map(|edge| (ids[edge.from as usize], ids[edge.to as usize]));
+        let topology =
+            Arc::new(Topology::new(Runtime::Hip, by_id.iter().map(declare), edges.collect()));
+
+        let in_order = || by_id.iter().map(|&index| &announced.nodes[index]);
+        let made = Vec::from_iter(in_order().map(|(node, _)| (node.order, node.work.name)));
+        let identity =
+            Identity { object: ready.graph.into(), revision: digest((made, &topology.edges)) };
+        let creation =
+            |(id, (node, _)): (_, &(ExecNode, _))| (id, node.creator, Span::at(node.created));
+        context.emit(Event::Instantiated(Instantiation {
+            exec,
+            topology: topology.clone(),
+            identity: Some(identity),
+            call: Some((entry.thread, Span { start: ready.start, end: ready.end })),
+            creations: (0..).zip(in_order()).map(creation).collect(),
+        }));
+        let contents = in_order().map(|(_, content)| content.clone()).collect();
+        let (graph, enabled) = ((identity, topology), vec![true; ids.len()]);
+        self.live.insert(exec, Exec { graph, ids, contents, enabled, revision: None });
+    }
+}
+
+/// `by_id` holds the collector's indices; the others are by that index.
+struct Numbering {
+    by_id: Vec<usize>,
+    ids: Vec<u32>,
+    work_ids: Vec<Option<u32>>,
+}
+
+impl Announced {
+    fn is_whole(&self, ready: &ExecReady) -> bool {
+        let is_in_place = |(index, (node, _)): (u32, &(ExecNode, _))| {
+            node.index == index && (node.parent == NONE || node.parent < index)
+        };
+        (self.nodes.len(), self.edges.len()) == (ready.nodes as usize, ready.edges as usize)
+            && (0..).zip(&self.nodes).all(is_in_place)
+            && self.edges.iter().all(|edge| edge.from.max(edge.to) < ready.nodes)
+    }
+
+    fn number_nodes(&self) -> Numbering {
+        let mut by_creation: Vec<_> = (0..self.nodes.len()).collect();
+        by_creation.sort_by_key(|&index| self.nodes[index].0.order);
+        let mut members = FxHashMap::<u32, Vec<usize>>::default();
+        by_creation
+            .into_iter()
+            .for_each(|index| members.entry(self.nodes[index].0.parent).or_default().push(index));
+        let inside = |parent: u32| members.get(&parent).into_iter().flatten().copied();
+
+        let mut by_id: Vec<_> = inside(NONE).collect();
+        let mut ids = vec![0; self.nodes.len()];
+        for id in 0..self.nodes.len() {
+            ids[by_id[id]] = id as u32;
+            by_id.extend(inside(by_id[id] as u32));
+        }
+
+        let (mut work_ids, mut next_work_id) = (vec![None; self.nodes.len()], 0..);
+        let mut waiting: Vec<_> = inside(NONE).rev().collect();
+        while let Some(index) = waiting.pop() {
+            if matches!(self.nodes[index].0.work.kind, Kind::KERNEL | Kind::COPY | Kind::FILL) {
+                work_ids[index] = next_work_id.next();
+            }
+            waiting.extend(inside(index as u32).rev());
+        }
+        Numbering { by_id, ids, work_ids }
+    }
+}

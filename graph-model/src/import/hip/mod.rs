@@ -1,0 +1,132 @@
+//! HIP's and ROCr's records.
+
+mod callers;
+mod deferred;
+mod devices;
+mod execs;
+mod launches;
+mod matching;
+mod outstanding;
+mod packets;
+mod revision;
+mod whole_launch;
+
+use super::context::{Context, Importer};
+use crate::event::{Event, ExecId, LaunchCall, LaunchId, WorkId};
+use crate::model::{Caller, Runtime, Timing};
+use deferred::{Backlog, Owner};
+use packets::{command_of, timing_of};
+use rustc_hash::FxHashMap;
+use trace_log::record::{Completed, Detail, GraphDispatch, ShortDispatch, Submitted};
+use trace_log::{Entry, GraphDetail, Record};
+
+#[derive(Default)]
+pub struct Hip {
+    callers: callers::Callers,
+    execs: execs::Execs,
+    launches: launches::Launches,
+    backlog: Backlog,
+    /// Submitted work that the builder is not told of by itself: that of a launch, with its index
+    /// there, or `None` while collection was paused.
+    withheld: FxHashMap<WorkId, Option<(LaunchId, usize)>>,
+}
+
+impl Importer for Hip {
+    fn runtime(&self) -> Runtime {
+        Runtime::Hip
+    }
+
+    fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
+        match entry.record {
+            Record::ShortDispatch(&ShortDispatch { launch, shape, position, start, duration }) => {
+                let end = start.saturating_add(duration.into());
+                self.launches
+                    .add_dispatch(context, &GraphDispatch { launch, shape, position, start, end });
+            }
+            Record::GraphDispatch(dispatch) => self.launches.add_dispatch(context, dispatch),
+            Record::Shape(shape) => self.launches.add_shape(context, shape, entry.tail),
+            Record::LaunchBegin(begin) => {
+                let caller = self.callers.caller(context, begin.call, entry.thread, begin.stream);
+                let (id, exec, time) = (LaunchId(begin.launch), ExecId(begin.exec), begin.time);
+                if begin.deferred == 1 {
+                    self.backlog.add_launch(caller.stream, id, begin.exec);
+                }
+                self.launches.begin(begin, caller.clone(), self.execs.revision(begin.exec));
+                let call = LaunchCall { exec, caller, time, is_paused: begin.hidden == 1 };
+                context.emit(Event::LaunchBegan(id, call));
+            }
+            Record::LaunchEdge(edge) => self.launches.add_edge(context, edge),
+            Record::Detail(&Detail { every_nth_launch, .. }) => {
+                context.emit(Event::GraphDetail(GraphDetail { every_nth_launch }))
+            }
+            Record::LaunchEnd(end) => self.launches.end(context, end),
+            Record::LaunchRetired(done) => self.launches.retire(context, LaunchId(done.launch)),
+            Record::Submitted(submitted) => self.submit(context, submitted, entry),
+            Record::Completed(&Completed { id, start, end }) => {
+                self.complete(context, WorkId(id), timing_of(start, end))
+            }
+            Record::Request(request) => {
+                let caller =
+                    self.callers.caller(context, request.call, entry.thread, request.stream);
+                self.backlog.add_request(caller, request, entry.tail);
+            }
+            Record::RequestFailed(failed) => self.backlog.drop_request(failed.call),
+            _ => {
+                return self.callers.import(entry, context)
+                    || self.execs.import(entry, context)
+                    || devices::import(entry, context);
+            }
+        }
+        true
+    }
+
+    fn finish(self: Box<Self>, end: u64, context: &mut Context) {
+        self.launches.finish(context);
+        self.callers.finish(end, context);
+    }
+}
+
+impl Hip {
+    fn submit(&mut self, context: &mut Context, submitted: &Submitted, entry: &Entry) {
+        let &Submitted { call, thread, stream, hidden, packet, .. } = submitted;
+        let id = WorkId(submitted.id);
+        let owner = (call == 0)
+            .then(|| self.backlog.claim(context, &mut self.launches, submitted, entry.tail));
+        let caller = match owner.flatten() {
+            Some(Owner::Launch(launch, at)) => {
+                self.withheld.insert(id, Some((launch, at)));
+                return;
+            }
+            Some(Owner::Request(caller)) => caller,
+            Some(Owner::Contested) => {
+                context.emit(Event::ContestedDispatch);
+                Some(Caller { thread, ..Caller::default() })
+            }
+            None if hidden == 1 => None,
+            None => {
+                let mut caller = self.callers.caller(context, call, thread, stream);
+                // If another thread handed the packet on, its caller may be at other work by now.
+                caller.submission.take_if(|_| entry.thread != thread);
+                let with_kernel =
+                    context.enclosing.get(&thread).and_then(|work| work.as_ref()?.with_kernel);
+                if let Some((label, with_kernel)) = caller.submission.as_mut().zip(with_kernel) {
+                    let kernel = context.definitions.text(entry.log, packet.work.name);
+                    *label = with_kernel(label, &kernel).into();
+                }
+                Some(caller)
+            }
+        };
+        match caller {
+            Some(caller) => context.emit(Event::WorkSubmitted(id, caller, command_of(&packet))),
+            None => _ = self.withheld.insert(id, None),
+        }
+    }
+
+    fn complete(&mut self, context: &mut Context, work: WorkId, timing: Timing) {
+        match self.withheld.remove(&work) {
+            None => context.emit(Event::WorkEnded(work, timing)),
+            Some(Some((launch, index))) => self.launches.complete(context, launch, index, timing),
+            Some(None) => {}
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! One traced process: what it ran on, its graphs, and how whole its trace is.
+
+use super::{Counts, Durations, Graph, Label, Span};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use symbols::Text;
+use trace_log::{GraphDetail, Origin, WriterState};
+
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    pub system: String,
+    pub release: String,
+    pub version: String,
+    pub hardware: String,
+    pub domain: String,
+    pub machine_id: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Agent {
+    pub is_gpu: bool,
+    /// The driver's number for it.
+    pub node: u32,
+    pub name: Text,
+    pub product: Text,
+    pub vendor: Text,
+    pub uuid: Text,
+    pub max_workgroup_size: u32,
+    pub max_workgroup: [u32; 3],
+    pub max_grid_size: u32,
+    pub max_grid: [u32; 3],
+    /// The driver's files about it, by their path in its topology folder.
+    pub files: BTreeMap<Text, String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CodeObject {
+    pub agent: u16,
+    pub uri: Text,
+    pub load_base: u64,
+    pub load_size: u64,
+    pub load_delta: i64,
+    /// Where it was loaded from.
+    pub memory_base: u64,
+    pub memory_size: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub symbol: Text,
+    pub code_object: u32,
+    /// Of its descriptor, from which its code is `entry_offset` away.
+    pub address: u64,
+    pub entry_offset: i64,
+    pub kernarg_size: u32,
+    pub kernarg_alignment: u32,
+    pub group_segment_size: u32,
+    pub private_segment_size: u32,
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub accumulation_vgprs: u32,
+}
+
+/// Work of one name outside any graph.
+#[derive(Clone, Debug, Default)]
+pub struct PlainWork {
+    /// SYCL's submissions, or else the dispatches.
+    pub count: u64,
+    pub unfinished: u64,
+    /// Submissions that SYCL's scheduler made it wait for.
+    pub after: BTreeSet<Arc<Label>>,
+    pub times: Durations,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Process {
+    pub origin: Origin,
+    pub host: Host,
+    pub state: WriterState,
+    pub graph_detail: GraphDetail,
+    /// From its first log's creation to its last record.
+    pub span: Span,
+    pub agents: BTreeMap<u16, Agent>,
+    pub code_objects: BTreeMap<u32, CodeObject>,
+    pub kernels: BTreeMap<u32, Kernel>,
+    pub graphs: Vec<Graph>,
+    pub plain_work: BTreeMap<Arc<Label>, PlainWork>,
+    /// Of launches whose exec is not known.
+    pub graphless: Counts,
+    /// The Unified Runtime's calls for building or enqueuing work that returned an error, by name.
+    pub failed_calls: BTreeMap<Text, u64>,
+    pub losses: Losses,
+    /// The collectors' sentences about what they could not trace.
+    pub notices: Vec<String>,
+    /// Their sentences about what may have affected it.
+    pub remarks: Vec<String>,
+    /// Programs and libraries that are no longer those that ran, so their lines are unknown.
+    pub changed_files: Vec<Text>,
+}
+
+/// What is missing or doubtful, besides dispatches that were not seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Losses {
+    /// The collector could not write them.
+    pub lost_records: u64,
+    /// Of an unknown kind, or about something that the log does not define.
+    pub unreadable_records: u64,
+    pub damaged_bytes: u64,
+    /// Dispatches whose times are zero or reversed. They are in no statistic.
+    pub invalid_times: u64,
+    /// Dispatches from the runtime's own threads that fit calls on several streams.
+    pub contested_dispatches: u64,
+}
+
+impl Process {
+    /// With nothing read yet.
+    pub(crate) fn new(origin: Origin, state: WriterState) -> Self {
+        Self { span: Span::at(origin.started), origin, state, ..Self::default() }
+    }
+
+    /// Whether it ended normally, so that its collectors wrote all they had.
+    pub fn is_complete(&self) -> bool {
+        self.state == WriterState::Finished
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.graphs.iter().map(|graph| graph.counts).chain([self.graphless]).sum()
+    }
+
+    pub fn is_gpu(&self, agent: u16) -> bool {
+        self.agents.get(&agent).is_some_and(|agent| agent.is_gpu)
+    }
+}

@@ -1,0 +1,88 @@
+//! The analyses' part of a graph's JSON.
+
+use super::changes::{Change, Rebuild};
+use super::figures::Times;
+use super::launches::{LaterLaunches, SlowLaunches, Split, Timeline, UnfinishedLaunches};
+use crate::Numbered;
+use graph_model::{Graph, GroupBy};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Analysis<'a> {
+    verdict: Option<&'a str>,
+    first_launch_ns: Option<Split>,
+    later_launches_ns: Option<LaterLaunches>,
+    work_time_ns: Option<Times>,
+    unplaced_time_ns: Option<Times>,
+    groups: Groups,
+    queue_waits: Vec<QueueWait>,
+    slow_launches: Option<SlowLaunches>,
+    changes: Vec<Change<'a>>,
+    update_time_ns: Option<Times>,
+    instantiation_time_ns: Option<Times>,
+    rebuild: Option<Rebuild<'a>>,
+    unfinished_launches: UnfinishedLaunches<'a>,
+    repeats: Vec<Vec<Vec<u32>>>,
+    timelines: Vec<Timeline>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Groups {
+    kernel: Vec<Group>,
+    source: Vec<Group>,
+    range: Vec<Group>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Group {
+    key: Option<String>,
+    nodes: Vec<u32>,
+    share: Option<f64>,
+    time_ns: Option<Times>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct QueueWait {
+    node: u32,
+    behind: u32,
+    time_ns: Option<Times>,
+}
+
+fn groups(graph: &Graph, by: GroupBy) -> Vec<Group> {
+    let groups = graph.groups(by).into_iter().map(|group| Group {
+        share: graph.share(&group.times),
+        time_ns: Times::of(&group.times),
+        key: group.key,
+        nodes: group.nodes,
+    });
+    groups.collect()
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(Numbered { first, graph, .. }: Numbered<'a>) -> Self {
+        let (launches, history) = (&graph.launch_times, &graph.history);
+        let [kernel, source, range] = GroupBy::ALL.map(|by| groups(graph, by));
+        let wait = |(&(node, behind), times)| QueueWait { node, behind, time_ns: Times::of(times) };
+        Self {
+            verdict: launches.verdict().map(|(bound, _)| bound.name()),
+            first_launch_ns: launches.first.as_ref().map(|first| first.split.into()),
+            later_launches_ns: LaterLaunches::of(launches),
+            work_time_ns: Times::of(&graph.work_times),
+            unplaced_time_ns: Times::of(&graph.unplaced_times),
+            groups: Groups { kernel, source, range },
+            queue_waits: graph.queue_waits.iter().map(wait).collect(),
+            slow_launches: SlowLaunches::of(graph),
+            changes: Change::all(history),
+            update_time_ns: Times::of(&history.updates),
+            instantiation_time_ns: Times::of(&history.instantiations),
+            rebuild: graph.rebuild.as_ref().map(|rebuild| Rebuild::new(rebuild, first)),
+            unfinished_launches: UnfinishedLaunches::of(graph),
+            repeats: graph.repeats().into_iter().map(|repeat| repeat.blocks).collect(),
+            timelines: launches.timelines().into_iter().map(Timeline::new).collect(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The small objects that occur all over the JSON.
+
+use graph_model::{Counts, Durations};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Dispatches {
+    expected: Option<u64>,
+    seen: Option<u64>,
+    attributed: Option<u64>,
+    among_equal_nodes: Option<u64>,
+    launch_only: Option<u64>,
+    lost: Option<u64>,
+}
+
+impl From<Option<Counts>> for Dispatches {
+    fn from(counts: Option<Counts>) -> Self {
+        Self {
+            expected: counts.map(|counts| counts.expected),
+            seen: counts.map(|counts| counts.seen),
+            attributed: counts.map(|counts| counts.exact),
+            among_equal_nodes: counts.map(|counts| counts.among_equals),
+            launch_only: counts.map(|counts| counts.launch_only),
+            lost: counts.map(|counts| counts.lost()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Times {
+    min: u64,
+    median: u64,
+    p99: u64,
+    max: u64,
+    total: u64,
+    count: u64,
+    exact: bool,
+}
+
+impl Times {
+    pub fn of(durations: &Durations) -> Option<Self> {
+        Some(Self {
+            min: durations.min()?,
+            median: durations.median()?,
+            p99: durations.quantile(0.99)?,
+            max: durations.max()?,
+            total: durations.total()?,
+            count: durations.count(),
+            exact: durations.is_exact(),
+        })
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Source<'a> {
+    file: &'a str,
+    line: u32,
+}
+
+impl<'a> From<&'a graph_model::Source> for Source<'a> {
+    fn from(source: &'a graph_model::Source) -> Self {
+        Self { file: &source.file, line: source.line }
+    }
+}

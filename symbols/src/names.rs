@@ -1,0 +1,112 @@
+//! The forms of a kernel's name.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// SYCL names a kernel by the run-time name of a type.
+const TYPE_NAME: &str = "typeinfo name for ";
+
+fn demangle_with(symbol: &str, options: DemangleOptions) -> String {
+    // A plain name such as `f` would otherwise be read as the type `float`.
+    let parsed = symbol.starts_with("_Z").then(|| Symbol::new(symbol).ok()).flatten();
+    let name = parsed
+        .and_then(|parsed| parsed.demangle_with_options(&options).ok())
+        .unwrap_or(symbol.into());
+    name.strip_prefix(TYPE_NAME).map_or_else(|| name.clone(), String::from)
+}
+
+/// With the parameters' types. A name that cannot be demangled stays as it is.
+pub fn demangled(symbol: &str) -> String {
+    demangle_with(symbol, DemangleOptions::new())
+}
+
+/// Without the types of parameters and result, and without the function around a local name.
+pub fn short(symbol: &str) -> String {
+    if !symbol.starts_with("_ZTS") && !symbol.starts_with(TYPE_NAME) {
+        return demangle_with(symbol, DemangleOptions::new().no_params().no_return_type());
+    }
+    let mut name = demangled(symbol);
+    // DPC++ wraps the user's name when it rounds a range up.
+    if let Some(inner) = name
+        .strip_prefix("sycl::_V1::detail::__pf_kernel_wrapper<")
+        .and_then(|rest| rest.strip_suffix('>'))
+    {
+        name = inner.trim_end().into();
+    }
+    let scopes = scopes(&name);
+    let is_function = |scope: &&str| {
+        *scope == "main" || scope.ends_with([')', '}']) || scope.ends_with(") const")
+    };
+    match scopes[..] {
+        [outermost, .., last] if last.starts_with(['{', '\'']) => {
+            format!("lambda in {}", without_brackets(outermost))
+        }
+        _ => scopes[scopes
+            .iter()
+            .rposition(is_function)
+            .map_or(0, |index| (index + 1).min(scopes.len() - 1))..]
+            .join("::"),
+    }
+}
+
+/// The function's own name: no namespace, template arguments or parameters.
+pub fn truncated(symbol: &str) -> String {
+    let name = short(symbol);
+    let is_cpp = name != symbol;
+    scopes(&name).last().filter(|_| is_cpp).map_or(symbol, |last| without_brackets(last)).into()
+}
+
+fn without_brackets(name: &str) -> &str {
+    name.split(['<', '(']).next().filter(|start| !start.is_empty()).unwrap_or(name)
+}
+
+/// The parts between each `::` that is outside all brackets.
+fn scopes(name: &str) -> Vec<&str> {
+    let (mut parts, mut depth, mut start) = (Vec::new(), 0, 0);
+    for (at, character) in name.char_indices() {
+        match character {
+            '<' | '(' | '{' => depth += 1,
+            '>' | ')' | '}' => depth -= 1,
+            ':' if depth == 0 && at >= start && name[at..].starts_with("::") => {
+                parts.push(&name[start..at]);
+                start = at + 2;
+            }
+            _ => {}
+        }
+    }
+    parts.push(&name[start..]);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_a_name() {
+        for (symbol, full, shorter, shortest) in [
+            ("_Z4stepPii", "step(int*, int)", "step", "step"),
+            ("_ZN2ns4axpyIfEEvPT_", "void ns::axpy<float>(float*)", "ns::axpy<float>", "axpy"),
+            ("_ZTSZ4mainE3Top", "main::Top", "Top", "Top"),
+            (
+                "typeinfo name for run(int)::{lambda(h&)#1}::operator()(h&) const::Left<a::b>",
+                "run(int)::{lambda(h&)#1}::operator()(h&) const::Left<a::b>",
+                "Left<a::b>",
+                "Left",
+            ),
+            (
+                "typeinfo name for run(int)::{lambda()#2}",
+                "run(int)::{lambda()#2}",
+                "lambda in run",
+                "lambda in run",
+            ),
+            ("typeinfo name for ns::Scale", "ns::Scale", "ns::Scale", "Scale"),
+            ("f", "f", "f", "f"),
+            ("_Znot a symbol", "_Znot a symbol", "_Znot a symbol", "_Znot a symbol"),
+        ] {
+            assert_eq!(
+                [demangled(symbol), short(symbol), truncated(symbol)],
+                [full, shorter, shortest]
+            );
+        }
+    }
+}
