@@ -24,6 +24,8 @@ mod reader;
 mod repair;
 mod root;
 mod store;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use error::{Error, Problem};

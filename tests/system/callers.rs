@@ -44,7 +44,8 @@ fn a_forked_child_has_its_own_thread_and_names() {
     let flags = "--hip-trace --kernel-trace -o %pid% -f csv";
     let child = lab.trace_with(flags, &python(), &arguments).succeeded().stdout.trim().to_owned();
     assert_eq!(distinct(&csv(&lab, &format!("{child}_kernel_trace.csv")), "Thread_Id"), [&*child]);
-    let functions = distinct(&csv(&lab, &format!("{child}_hip_api_trace.csv")), "Function").join(" ");
+    let functions =
+        distinct(&csv(&lab, &format!("{child}_hip_api_trace.csv")), "Function").join(" ");
     assert_eq!(functions, "hipDeviceSynchronize hipGetErrorName hipInit hipMalloc hipMemset");
 }
 

@@ -64,7 +64,7 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     // The variable reaches the collectors' own build, and the flag keeps it from the warm one.
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.args(["install", "--locked", "--config=profile.release.opt-level=3"]);
-    cargo.args(unoptimized("archive dagprof export graph-model parquet playback report trace-log"));
+    cargo.args(unoptimized("dagprof dagprof-archive dagprof-export dagprof-graph-model dagprof-playback dagprof-report dagprof-symbols dagprof-trace-log parquet"));
     cargo.arg(format!("--git=file://{}", clone.display()));
     let installed = Finished::of(&mut cargo);
 
@@ -90,7 +90,8 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
     // This also has everything that ships linked anew.
-    let flags = unoptimized("dagprof export hip-backend libsqlite3-sys ompt-tool xpti-subscriber");
+    let flags =
+        unoptimized("dagprof dagprof-export dagprof-hip dagprof-ompt dagprof-xpti libsqlite3-sys");
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
     fs::remove_dir_all(build).unwrap();

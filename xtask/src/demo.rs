@@ -28,6 +28,9 @@ pub fn run() -> Result<()> {
     };
     trace(tracer, &compile::hip(&examples.join("stencil.hip"), "stencil", &gpu, &[])?)?;
 
+    // For the tutorial.
+    compile::hip(&examples.join("solver.hip"), "solver", &gpu, &[])?;
+
     println!("\n== SYCL, on the OpenCL CPU device ==");
     let (mut tracer, diamond) = (Command::new(&dagprof), examples.join("diamond.cpp"));
     tracer.envs(compile::opencl_cpu_device(&DPCPP));

@@ -67,7 +67,7 @@ pub fn build(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
     let mut copy = Command::new("cp");
     run(copy
         .current_dir(workspace::root())
-        .args(["-r", "README.md", "LICENSE", "docs"])
+        .args(["-r", "README.md", "CONTRIBUTING.md", "LICENSE", "docs"])
         .arg(manual))?;
 
     let tarball = folder.join(format!("{NAME}.tar.gz"));

@@ -130,7 +130,7 @@ fn it_gets_every_report() {
     let slower = report_of(60_000);
     let diff = Diff::new(&report, &slower, Some(10.0));
     assert_eq!(diff.gate(), Some(Gate::Failed));
-    assert_writes(|out| diff.write_text(style, out), &["encode", "+100%"]);
+    assert_writes(|out| diff.write_text(style, out), &["encode", "+100.0%"]);
 }
 
 #[test]

@@ -56,7 +56,8 @@ pub fn rebuilds(folder: &Path) -> Result<()> {
     let (counts, text) = ([100_000, 1_000_000], folder.join("report.txt"));
     let trace = |launches: u32| folder.join(launches.to_string());
     for launches in counts {
-        Chain { nodes: 8, launches, is_rebuilt: true, ..Chain::default() }.write(&trace(launches))?;
+        Chain { nodes: 8, launches, is_rebuilt: true, ..Chain::default() }
+            .write(&trace(launches))?;
     }
     let [fewer, more] = interleaved(3, |size| {
         let used = usage(dagprof("report", &trace(counts[size])).arg("-o").arg(&text))?;

@@ -28,8 +28,7 @@ impl Chain {
             ..Origin::of_this_process("hip")
         };
         let (log, mut lane) = (LogWriter::create(folder, &origin)?, Lane::new());
-        let (mut random, mut time) =
-            (fastrand::Rng::with_seed(number.into()), origin.started);
+        let (mut random, mut time) = (fastrand::Rng::with_seed(number.into()), origin.started);
         let work = |node| Work {
             kind: Kind::KERNEL,
             name: node + 1,
@@ -49,12 +48,14 @@ impl Chain {
             let new_nodes = 0..if exec == launch { self.nodes } else { 0 };
             for index in new_nodes.clone() {
                 let (parent, order, work) = (NONE, index.into(), work(index));
-                let node = ExecNode { time, exec, index, parent, order, work, ..ExecNode::default() };
+                let node =
+                    ExecNode { time, exec, index, parent, order, work, ..ExecNode::default() };
                 lane.append(&log, &node, &[]);
             }
             if exec == launch {
                 lane.append(&log, &ExecEdges { time, exec }, edges.as_bytes());
-                let (graph, nodes, edges, start, end) = (exec, self.nodes, self.nodes - 1, time, time);
+                let (graph, nodes, edges, start, end) =
+                    (exec, self.nodes, self.nodes - 1, time, time);
                 lane.append(&log, &ExecReady { time, exec, graph, nodes, edges, start, end }, &[]);
             }
             lane.append(
@@ -87,8 +88,8 @@ impl Chain {
             }
             lane.append(&log, &LaunchRetired { time, launch }, &[]);
             if self.is_rebuilt {
- lane.append(&log, &ExecDestroyed { time, exec }, &[]);
-}
+                lane.append(&log, &ExecDestroyed { time, exec }, &[]);
+            }
         }
         log.finish();
         Ok(())
