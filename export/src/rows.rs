@@ -43,13 +43,13 @@ pub fn marker_operation(marker: &Marker) -> usize {
 pub fn domain_of(call: &Call) -> Domain {
     match call.kind {
         CallKind::OpenMpRange | CallKind::OpenMpInstant => Domain::OpenMp,
-        CallKind::Hip | CallKind::Other(_) => Domain::Calls,
+        CallKind::Function => Domain::Calls,
     }
 }
 
 /// What a row says that it is. `usual` gives the word for the domains that rocprofv3 has.
 pub fn kind_of(call: &Call, usual: fn(Domain) -> &'static str) -> &'static str {
-    if let CallKind::Other(kind) = call.kind { kind } else { usual(domain_of(call)) }
+    call.api.unwrap_or(usual(domain_of(call)))
 }
 
 pub fn is_instant(call: &Call) -> bool {

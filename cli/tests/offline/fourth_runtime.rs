@@ -78,8 +78,8 @@ impl Toy {
         let call = LaunchCall { exec: ExecId(1), caller, time: span.start, is_paused: false };
         context.emit(Event::LaunchBegan(launch, call));
         context.emit(Event::LaunchEnded(launch, result));
-        let (function, kind) = ("toyRun".into(), CallKind::Other("TOY_API"));
-        context.emit(Event::Call(Call { id, thread, function, span, status: 0, kind }));
+        let (function, kind, api) = ("toyRun".into(), CallKind::Function, Some("TOY_API"));
+        context.emit(Event::Call(Call { id, thread, function, span, status: 0, kind, api }));
     }
 }
 

@@ -177,15 +177,21 @@ pub struct Call {
     pub span: Span,
     pub status: i32,
     pub kind: CallKind,
+    /// The name under which exports list its kind, unless it is HIP's or OpenMP's.
+    pub api: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {
-    Hip,
+    Function,
     OpenMpRange,
     OpenMpInstant,
-    /// A call of another runtime's interface, with the name under which exports list its kind.
-    Other(&'static str),
+}
+
+#[allow(non_upper_case_globals)]
+impl CallKind {
+    #[deprecated = "use Function"]
+    pub const Hip: Self = Self::Function;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,8 +42,8 @@ impl Callers {
             Record::StreamDestroyed(destroyed) => drop(self.streams.remove(&{ destroyed.stream })),
             Record::Call(&record::Call { time, start, id, function, status }) => {
                 let function = context.definitions.text(entry.log, function);
-                let (span, kind) = (Span { start, end: time }, CallKind::Hip);
-                context.emit(Event::Call(Call { id, thread, function, span, status, kind }));
+                let (span, kind, api) = (Span { start, end: time }, CallKind::Function, None);
+                context.emit(Event::Call(Call { id, thread, function, span, status, kind, api }));
             }
             Record::Marker(&record::Marker { time, id, kind }) => {
                 let kind = match kind {

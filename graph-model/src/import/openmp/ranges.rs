@@ -80,8 +80,8 @@ impl Ranges {
         }
         self.count += 1;
         let (id, span) = (FIRST_ID + self.count, Span::at(time));
-        let function = NAMES[operation as usize].clone();
-        let call = Call { id, thread, function, span, status: 0, kind: CallKind::OpenMpInstant };
+        let (function, kind) = (NAMES[operation as usize].clone(), CallKind::OpenMpInstant);
+        let call = Call { id, thread, function, span, status: 0, kind, api: None };
         let site = StackId { log: entry.log, number: event.site };
         let file =
             (operation == Operation::Target).then(|| context.definitions.file(site)).flatten();
