@@ -8,8 +8,7 @@ const EVENTS: usize = 5;
 
 fn written(root: &Path) -> (PathBuf, Vec<u8>) {
     let mut writer = Writer::create(root, Origin::default(), u64::MAX).unwrap();
-    (2..EVENTS)
-        .for_each(|number| _ = writer.append(&Event::Unsupported(number.to_string())).unwrap());
+    (2..EVENTS).for_each(|number| writer.append(&Event::Unsupported(number.to_string())).unwrap());
     writer.finish().unwrap();
     let file = crate::processes(root).unwrap()[0].join("events.bin");
     (file.clone(), fs::read(file).unwrap())

@@ -1,8 +1,10 @@
 //! The command line. Tracing flags have rocprofv3's spellings.
 
 use clap::builder::BoolishValueParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Parser, ValueEnum};
 use graph_model::Numbers;
+use report::{Gated, Rules};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use trace_log::openmp::CATEGORIES;
@@ -374,9 +376,18 @@ pub struct Diff {
     /// As --run does for NEW. If OLD and NEW are one folder, the default is the run before NEW's
     #[arg(long, value_name = "RUN", value_parser = RunChoice::parse)]
     pub old_run: Option<RunChoice>,
-    /// Exit with 1 if a node, or a launch's busy time, is slower by more than this
+    /// Exit with 1 if the new run is slower by more than this, and with 2 if that cannot be ruled out
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     pub fail_above: Option<f64>,
+    /// Judge only these [default: all]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', requires = "fail_above", value_parser = gated())]
+    pub gate: Vec<Gated>,
+    /// Let the work with this name, or from this FILE:LINE, change. It may be repeated
+    #[arg(long, value_name = "NAME", requires = "fail_above")]
+    pub accept: Vec<String>,
+    /// By how much waits for the host may differ between runs of one program
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value_t = Rules::default().host_noise_percent)]
+    pub host_noise: f64,
     #[arg(long, value_enum, default_value_t = DiffFormat::Text)]
     pub format: DiffFormat,
     /// Write to this file instead of stdout
@@ -384,6 +395,12 @@ pub struct Diff {
     pub output: Option<PathBuf>,
     #[command(flatten)]
     pub part: Part,
+}
+
+fn gated() -> impl TypedValueParser<Value = Gated> {
+    let named = |name: String| Gated::ALL.into_iter().find(|gated| gated.name() == name);
+    PossibleValuesParser::new(Gated::ALL.map(Gated::name))
+        .try_map(move |name| named(name).ok_or("unknown"))
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -398,6 +415,7 @@ pub enum DiffFormat {
     Text,
     Json,
     Html,
+    Markdown,
 }
 
 #[derive(Args)]

@@ -1,17 +1,14 @@
 //! `-i FILE`: each job in the file is a set of flags, spelled with underscores.
 
 use crate::arguments::{Arguments, Trace};
+use crate::input_file::parse;
 use crate::refusals::refuse;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use serde_norway::Value;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
-
-const MAX_BYTES: u64 = 64 << 10;
 
 /// The arguments of each run. `words` is the command line, which names the file.
 pub fn read(path: &Path, words: &[OsString]) -> Result<Vec<Trace>> {
@@ -37,28 +34,6 @@ pub fn read(path: &Path, words: &[OsString]) -> Result<Vec<Trace>> {
             .collect::<Result<_>>()
     };
     jobs().with_context(|| format!("cannot use {}", path.display()))
-}
-
-fn parse(path: &Path) -> Result<Value> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {} KiB", MAX_BYTES >> 10);
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "it is not UTF-8 text");
-    let mut document: Value =
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("json") => serde_json::from_str(&text)
-                .context("it is not plain JSON, which has no comments or code fences")?,
-            Some("yaml" | "yml") => serde_norway::from_str(&text).context(
-                "it is not plain YAML, which takes only ordinary spaces, and no code fences",
-            )?,
-            Some("txt") => {
-                bail!("a .txt input lists hardware counters, which dagprof does not collect")
-            }
-            _ => bail!("its name must end in .json, .yaml or .yml"),
-        };
-    document.apply_merge()?;
-    Ok(document)
 }
 
 fn scalar(value: &Value) -> Result<String> {

@@ -5,6 +5,7 @@ mod child;
 mod collectors;
 mod doctor;
 mod exporting;
+mod input_file;
 mod installation;
 mod jobs;
 mod keys;

@@ -1,6 +1,7 @@
 //! Opens the chosen part of a trace, and shows progress while it is read.
 
 use crate::arguments::{Part, RunChoice};
+use crate::output::say;
 use crate::runs;
 use anyhow::{Result, ensure};
 use graph_model::{Choice, Graph, Process, Trace};
@@ -26,6 +27,13 @@ pub fn open_run(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Trac
         let there =
             highest.map_or("it has no ranks".into(), |rank| format!("its highest is {rank}"));
         ensure!(!trace.processes.is_empty(), "no such rank in {}: {there}", path.display());
+        let present = trace.processes.iter().map(|logs| logs.origin().rank.unwrap_or(0).into());
+        if let Some(missing) = ranks.first_missing(&present.collect()) {
+            say(format_args!(
+                "rank {missing} is not in {} ({there}); using the chosen ranks that are",
+                path.display()
+            ));
+        }
     }
     if part.graph.is_some() || part.launches.is_some() {
         let choice = Choice { graphs: part.graph.clone(), launches: part.launches.clone() };

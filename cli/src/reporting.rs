@@ -5,7 +5,7 @@ use crate::output::{say, style_for};
 use crate::reading::{open, open_run, read};
 use anyhow::{Context, Result, ensure};
 use graph_model::GroupBy;
-use report::{Detail, Diff, Gate, Style, TextOptions};
+use report::{Detail, Diff, Gate, Gated, Rules, Style, TextOptions};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -65,11 +65,19 @@ pub fn diff(arguments: &arguments::Diff) -> ExitCode {
             _ => Some(RunChoice::BeforeNewest),
         });
         let (old, new) = (read(&open_run(old, old_run, part)?)?, read(&open(new, part)?)?);
-        let diff = Diff::new(&old, &new, arguments.fail_above);
+        let gated = if arguments.gate.is_empty() { &Gated::ALL } else { &arguments.gate[..] };
+        let rules = Rules {
+            limit_percent: arguments.fail_above,
+            gated: gated.iter().copied().collect(),
+            accepted: arguments.accept.clone(),
+            host_noise_percent: arguments.host_noise,
+        };
+        let diff = Diff::with_rules(&old, &new, rules);
         let written = write_to(arguments.output.as_deref(), |style, out| match arguments.format {
             DiffFormat::Text => diff.write_text(style, out),
             DiffFormat::Json => diff.write_json(out),
             DiffFormat::Html => diff.write_html(out),
+            DiffFormat::Markdown => diff.write_markdown(out),
         });
         // A reader that stops early must not change the verdict.
         written.or_else(
@@ -77,7 +85,8 @@ pub fn diff(arguments: &arguments::Diff) -> ExitCode {
         )?;
         ensure!(
             diff.gate() != Some(Gate::CannotJudge),
-            "the gate cannot judge: no graph has 5 timed launches in both runs"
+            "the gate cannot judge. {}",
+            diff.reasons()[0]
         );
         Ok(u8::from(diff.gate() == Some(Gate::Failed)))
     };

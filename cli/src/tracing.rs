@@ -13,7 +13,8 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 use trace_log::openmp::{CATEGORIES_VARIABLE, OPTIONAL_VARIABLE};
 use trace_log::{
-    DEFAULT_OUTPUT, EXTRAS_VARIABLE, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE, Rank,
+    DEFAULT_OUTPUT, EXTRAS_VARIABLE, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE,
+    Rank,
 };
 
 /// What every trace holds, and so what is exported if no flag says.
@@ -227,6 +228,16 @@ impl<'a> Run<'a> {
             trace => trace?,
         };
         if trace.processes.is_empty() {
+            let folder = &self.log_folder;
+            let trial = tempfile::tempdir_in(folder)
+                .and_then(|trial| LogWriter::create(trial.path(), &Origin::default()));
+            if let Some(error) = trial.err().filter(|_| folder.exists()) {
+                say(format_args!(
+                    "nothing was traced: no log can be written in {}: {error}",
+                    folder.display()
+                ));
+                return Ok(());
+            }
             say("nothing was traced: the program did not use HIP, ROCr, SYCL, or OpenMP with OMPT");
             if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
             {

@@ -8,6 +8,7 @@
 
 mod forks;
 mod guards;
+mod imports;
 mod lane;
 pub mod loaded;
 mod log;
@@ -16,6 +17,7 @@ mod stack;
 mod stderr;
 
 pub use guards::{lock, without_signals};
+pub use imports::{Import, imports};
 pub use log::Log;
 pub use pointers::{c_bytes, c_slice};
 pub use stderr::warn;

@@ -5,7 +5,7 @@
 use crate::model::*;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use symbols::Text;
+use symbols::{Source, Text};
 use trace_log::GraphDetail;
 
 /// Names an exec: a graph that has been made ready to launch.
@@ -40,7 +40,12 @@ pub enum Event {
     Destroyed(ExecId),
     /// These may be parts of one graph. If so, one without nodes is no graph of its own.
     Siblings([ExecId; 2]),
-    /// The first launch of this exec showed that the second piece of a split graph follows the first.
+    /// These are the parts of one graph that host tasks split, in the order in which they were made.
+    /// Each has nodes, and is launched once in each launch of the whole.
+    Parts(Vec<ExecId>),
+    /// The graph that has this part also has the host task with this number, from this line.
+    HostTask(ExecId, u32, Option<Source>),
+    /// In the graph that has this part, the second piece follows the first.
     Follows(ExecId, [Piece; 2]),
 
     /// Launches are numbered in the order of these.
@@ -95,7 +100,7 @@ pub struct Identity {
 }
 
 /// A piece of a graph that host tasks have split.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Piece {
     Part(ExecId),
     /// Numbered as they are found.

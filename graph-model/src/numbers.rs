@@ -1,5 +1,6 @@
 //! A set of launches, graphs or ranks, as users write it: `0-3,7`.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -9,6 +10,13 @@ pub struct Numbers(Vec<RangeInclusive<u64>>);
 impl Numbers {
     pub fn contains(&self, number: u64) -> bool {
         self.0.iter().any(|range| range.contains(&number))
+    }
+
+    /// The lowest that is not among `present`.
+    pub fn first_missing(&self, present: &BTreeSet<u64>) -> Option<u64> {
+        let missing =
+            |range: &RangeInclusive<u64>| range.clone().find(|number| !present.contains(number));
+        self.0.iter().filter_map(missing).min()
     }
 
     pub fn highest(&self) -> u64 {

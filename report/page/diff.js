@@ -4,6 +4,40 @@ import { answerList, button, html, panel } from "./dom.js";
 import { duration, place } from "./words.js";
 
 /**
+ * @param {string[]} titles
+ * @param {number} texts How many columns come before the numbers.
+ * @param {HTMLElement[]} rows
+ */
+function diffTable(titles, texts, rows) {
+  const heads = titles.map((title, index) =>
+    html("th", { scope: "col", class: index < texts ? "" : "number" }, [title]),
+  );
+  const parts = [html("thead", {}, [html("tr", {}, heads)]), html("tbody", {}, rows)];
+  return html("div", { class: "wide" }, [html("table", {}, parts)]);
+}
+
+/**
+ * Where the difference in time went.
+ * @param {TimeDiff} time
+ */
+export function timeView(time) {
+  /** @param {number} ns */
+  const signed = (ns) => (ns < 0 ? "-" : "") + duration(Math.abs(ns));
+  const rows = time.parts.map(({ name, source, old_ns, new_ns }) =>
+    html("tr", {}, [
+      ...[name, place(source)].map((cell) => html("td", {}, [cell])),
+      ...[old_ns, new_ns, new_ns - old_ns].map((ns) =>
+        html("td", { class: "number" }, [signed(ns)]),
+      ),
+    ]),
+  );
+  return html("details", {}, [
+    html("summary", {}, [time.answer.join(" ")]),
+    diffTable(["part", "source", "old", "new", "difference"], 2, rows),
+  ]);
+}
+
+/**
  * @param {import("./selection.js").Shown} shown
  * @param {GraphDiff} diff
  */
@@ -38,17 +72,11 @@ export function diffView(shown, diff) {
   };
   shown.onSelect(mark);
   mark();
-  const titles = ["change", "id", "name", "source", "old", "new", "by"].map((title, index) =>
-    html("th", { scope: "col", class: index > 3 ? "number" : "" }, [title]),
-  );
-  const table = html("table", {}, [
-    html("thead", {}, [html("tr", {}, titles)]),
-    html("tbody", {}, rows),
-  ]);
+  const table = diffTable(["change", "id", "name", "source", "old", "new", "by"], 4, rows);
   return panel(
     "diff",
     "Since the old run",
     [],
-    [answerList(diff.answers), ...(rows.length ? [html("div", { class: "wide" }, [table])] : [])],
+    [answerList(diff.answers), ...(rows.length ? [table] : [])],
   );
 }

@@ -1,7 +1,7 @@
 // Reads the report's data, and shows one graph at a time.
 
 import { detailsView } from "./details.js";
-import { diffView } from "./diff.js";
+import { diffView, timeView } from "./diff.js";
 import { answerList, button, html, panel } from "./dom.js";
 import { graphView } from "./graph.js";
 import { Shown } from "./selection.js";
@@ -66,7 +66,8 @@ document.title = `dagprof: ${data.command ?? ""}`;
 part("#command").textContent = data.command;
 part("#completeness").append(...paragraphs(data.completeness));
 part("#completeness").classList.toggle("warning", !data.is_whole);
-part("#diff-answer").append(...paragraphs(data.diff?.answer ?? []));
+if (data.diff)
+  part("#diff-answer").append(timeView(data.diff.time), ...paragraphs(data.diff.answer));
 part("#theme").addEventListener("click", () => {
   const root = document.documentElement.style;
   const isDark = root.colorScheme

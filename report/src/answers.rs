@@ -6,7 +6,7 @@ use crate::words::{
     capitalized, counted, duration, id_list, list, node, percent, place, shortened, who,
 };
 use crate::{Numbered, changes};
-use graph_model::{Culprit, Graph, Split};
+use graph_model::{Activity, Bound, Culprit, Graph, Split};
 use std::cmp::Reverse;
 
 /// A topic, and one sentence or more about it.
@@ -39,7 +39,7 @@ pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
     let graph = summary.graph();
     let all = [
         ("Detail", whole_launches(graph)),
-        ("Verdict", verdict(graph)),
+        ("Verdict", verdict(graph, summary.first().process.activity)),
         ("Ranks", late_rank(summary)),
         ("Time", heaviest_nodes(graph)),
         ("Path", critical_path(graph)),
@@ -78,9 +78,11 @@ fn parts(split @ Split { delay, busy, gaps, gaps_in_call }: Split) -> String {
     format!("{delay} delay, {busy} busy, {gaps} gaps{}", in_call.unwrap_or_default())
 }
 
-fn verdict(graph: &Graph) -> Vec<String> {
+fn verdict(graph: &Graph, activity: Activity) -> Vec<String> {
     let times = &graph.launch_times;
     let Some((bound, count)) = times.verdict() else { return Vec::new() };
+    let busy = activity.busy as f64 / activity.time as f64;
+    let is_of_little_weight = bound == Bound::Host && busy > 0.9 && times.total.count() > 0;
     let bound = capitalized(bound.name());
     let mut sentences = match times.medians().zip(times.total.median()) {
         Some((split, total)) => vec![
@@ -89,6 +91,9 @@ fn verdict(graph: &Graph) -> Vec<String> {
         ],
         None => vec![format!("{bound}, going by the first launch alone.")],
     };
+    sentences.extend(is_of_little_weight.then(|| {
+        format!("The run as a whole is not: other work keeps it {} busy.", percent(busy))
+    }));
     let first = times.first.as_ref().map(|first| first.split);
     sentences.extend(
         first.map(|split| format!("The first took {}: {}.", duration(split.total()), parts(split))),
@@ -203,7 +208,9 @@ fn unknowns(graph: &Graph, detail: Detail) -> Vec<String> {
         (!graph.is_timed).then(|| {
             "Node times are not measured: this device gives none for a graph's nodes.".into()
         }),
-        (graph.is_timed && graph.is_split)
+        (graph.is_timed
+            && graph.is_split
+            && graph.device_times.count() + graph.whole_launches.times.count() == 0)
             .then(|| "Whole launches are not measured: host tasks split this graph.".into()),
         graph
             .share(&graph.unplaced_times)

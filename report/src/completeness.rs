@@ -3,7 +3,7 @@
 use crate::options::Detail;
 use crate::words::{counted, id_list, list, node, printable, shortened};
 use crate::{Numbered, Report};
-use graph_model::{Counts, GraphDetail, Process, WriterState, names};
+use graph_model::{Counts, GraphDetail, Losses, Process, WriterState, names};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Report {
@@ -121,8 +121,16 @@ fn missing_nodes(Numbered { number, graph, .. }: Numbered, detail: Detail) -> Op
 }
 
 /// Times reach the log a little late, so this may lag behind what the device had reached.
-fn in_flight(Numbered { number, graph, .. }: Numbered) -> Option<String> {
+fn in_flight(Numbered { number, graph, process, .. }: Numbered) -> Option<String> {
     let earliest = graph.unfinished.first()?;
+    let Losses { lost_records, unreadable_records, damaged_bytes, .. } = process.losses;
+    if [lost_records, unreadable_records, damaged_bytes] != [0; 3] {
+        return Some(format!(
+            "Graph {number} lacks the end of {}, from launch {} on. Records were lost, so they may have finished.",
+            counted(graph.unfinished_launches, "launch"),
+            earliest.number
+        ));
+    }
     let nodes = list(earliest.next_nodes.iter().map(|&id| node(graph, id)), 4);
     let place = match (earliest.has_returned, nodes.is_empty()) {
         (_, false) => format!(", not seen to get past {nodes}"),

@@ -17,7 +17,7 @@ mod tables;
 mod text;
 mod words;
 
-pub use diff::{Diff, Gate};
+pub use diff::{Diff, Gate, Gated, Rules};
 pub use dot::write_dot;
 pub use html::write_html;
 pub use json::write_json;

@@ -1,12 +1,14 @@
 //! Columns of text. One with nothing in it is left out.
 
 use crate::style::{HEADING, PLAIN, Style};
-use crate::words::{cut_to, printable};
+use crate::words::{counted, cut_to, markdown, printable};
 use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 /// Text columns shrink to this before a column is dropped.
 const NARROWEST_TEXT: usize = 18;
+/// A longer cell moves the rest of its own row, and does not widen its column.
+const WIDEST_COLUMN: usize = 80;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
@@ -32,10 +34,34 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
         self.write_in(Style::default(), &[], out)
     }
 
+    /// With a blank line after it.
+    pub(crate) fn write_markdown(&self, most_rows: usize, out: &mut dyn Write) -> io::Result<()> {
+        let widths = self.widths(usize::MAX, &[]);
+        let titles = self.columns.map(|(title, _)| title.to_string());
+        let rule =
+            self.columns.map(|(_, align)| if align == Align::Left { "---" } else { "--:" }.into());
+        let head = self.rows.first().map(|_| [&titles, &rule]);
+        for row in head.into_iter().flatten().chain(self.rows.iter().take(most_rows)) {
+            let cells = row.iter().zip(widths).filter(|&(_, width)| width > 0);
+            writeln!(
+                out,
+                "| {} |",
+                Vec::from_iter(cells.map(|(cell, _)| markdown(cell))).join(" | ")
+            )?;
+        }
+        match self.rows.len().saturating_sub(most_rows) {
+            0 => writeln!(out),
+            more => writeln!(out, "\n… and {}.\n", counted(more, "more row")),
+        }
+    }
+
     /// 0 for a column that is left out.
     fn widths(&self, room: usize, dispensable: &[&str]) -> [usize; COLUMNS] {
         let mut widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-            let widest = self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+            let widths = self.rows.iter().map(|row| row[column].width());
+            let widest =
+                widths.map(|width| if width > WIDEST_COLUMN { NARROWEST_TEXT } else { width });
+            let widest = widest.max().unwrap_or(0);
             if widest == 0 { 0 } else { widest.max(self.columns[column].0.width()) }
         });
         let mut dispensable = dispensable.iter();
@@ -73,7 +99,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
             for ((cell, width), (_, align)) in
                 row.iter().zip(widths).zip(self.columns).filter(|((_, width), _)| *width > 0)
             {
-                let cell = cut_to(cell, width);
+                let cell = cut_to(cell, style.width.map_or(usize::MAX, |_| width));
                 let padding = " ".repeat(width.saturating_sub(cell.width()));
                 line.extend(match align {
                     Align::Left => ["  ", &cell, &padding],

@@ -38,6 +38,19 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
+/// A program's text, with nothing that Markdown would act on.
+pub fn markdown(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' => {
+            format!("\\{letter}")
+        }
+        // A backslash does not keep these from naming a person or an issue. A word joiner does.
+        '@' | '#' => format!("\\{letter}\u{2060}"),
+        _ => letter.into(),
+    };
+    printable(text).chars().map(escape).collect()
+}
+
 pub fn shortened(name: &str) -> String {
     cut_to(name, LONGEST_NAME)
 }

@@ -24,15 +24,9 @@ pub fn short(symbol: &str) -> String {
     if !symbol.starts_with("_ZTS") && !symbol.starts_with(TYPE_NAME) {
         return demangle_with(symbol, DemangleOptions::new().no_params().no_return_type());
     }
-    let mut name = demangled(symbol);
-    // DPC++ wraps the user's name when it rounds a range up.
-    if let Some(inner) = name
-        .strip_prefix("sycl::_V1::detail::__pf_kernel_wrapper<")
-        .and_then(|rest| rest.strip_suffix('>'))
-    {
-        name = inner.trim_end().into();
-    }
-    let scopes = scopes(&name);
+    let full = demangled(symbol);
+    let name = unwrapped(&full);
+    let scopes = parts(name, "::");
     let is_function = |scope: &&str| {
         *scope == "main" || scope.ends_with([')', '}']) || scope.ends_with(") const")
     };
@@ -48,27 +42,55 @@ pub fn short(symbol: &str) -> String {
     }
 }
 
+/// DPC++ wraps the user's name when it rounds a range up, or adds a reduction.
+fn unwrapped(name: &str) -> &str {
+    let wrapper = name.strip_prefix("sycl::_V1::detail::").and_then(|rest| rest.strip_suffix('>'));
+    let Some((wrapper, arguments)) = wrapper.and_then(|rest| rest.split_once('<')) else {
+        return name;
+    };
+    let arguments = parts(arguments, ",");
+    let users = match wrapper {
+        "RoundedRangeKernel" | "RoundedRangeKernelWithKH" => arguments.last(),
+        "__pf_kernel_wrapper" | "reduction::MainKrn" => arguments.first(),
+        _ => None,
+    };
+    users.map_or(name, |inner| unwrapped(inner.trim()))
+}
+
+/// What is left of a name when a kernel is ported: `spmv_kernel` and `class SpMV` give the same.
+pub fn portable(symbol: &str) -> String {
+    let mut name = truncated(symbol).to_lowercase().replace('_', "");
+    name.truncate(
+        name.strip_suffix("kernel").filter(|rest| !rest.is_empty()).unwrap_or(&name).len(),
+    );
+    name
+}
+
 /// The function's own name: no namespace, template arguments or parameters.
 pub fn truncated(symbol: &str) -> String {
     let name = short(symbol);
     let is_cpp = name != symbol;
-    scopes(&name).last().filter(|_| is_cpp).map_or(symbol, |last| without_brackets(last)).into()
+    parts(&name, "::")
+        .last()
+        .filter(|_| is_cpp)
+        .map_or(symbol, |last| without_brackets(last))
+        .into()
 }
 
 fn without_brackets(name: &str) -> &str {
     name.split(['<', '(']).next().filter(|start| !start.is_empty()).unwrap_or(name)
 }
 
-/// The parts between each `::` that is outside all brackets.
-fn scopes(name: &str) -> Vec<&str> {
+/// The parts between each separator that is outside all brackets.
+fn parts<'a>(name: &'a str, separator: &str) -> Vec<&'a str> {
     let (mut parts, mut depth, mut start) = (Vec::new(), 0, 0);
     for (at, character) in name.char_indices() {
         match character {
             '<' | '(' | '{' => depth += 1,
             '>' | ')' | '}' => depth -= 1,
-            ':' if depth == 0 && at >= start && name[at..].starts_with("::") => {
+            _ if depth == 0 && at >= start && name[at..].starts_with(separator) => {
                 parts.push(&name[start..at]);
-                start = at + 2;
+                start = at + separator.len();
             }
             _ => {}
         }
@@ -100,6 +122,12 @@ mod tests {
                 "lambda in run",
             ),
             ("typeinfo name for ns::Scale", "ns::Scale", "ns::Scale", "Scale"),
+            (
+                "typeinfo name for sycl::_V1::detail::RoundedRangeKernel<item<1, true>, 1, Mix<a, b> >",
+                "sycl::_V1::detail::RoundedRangeKernel<item<1, true>, 1, Mix<a, b> >",
+                "Mix<a, b>",
+                "Mix",
+            ),
             ("f", "f", "f", "f"),
             ("_Znot a symbol", "_Znot a symbol", "_Znot a symbol", "_Znot a symbol"),
         ] {

@@ -179,6 +179,49 @@ static void long_chain(hipGraph_t graph) {
   launch(instantiate(graph), 30, false);
 }
 
+// One exec, launched ahead on two streams in turn. Each waits for the other's last launch.
+static void alternating(hipGraph_t graph) {
+  Nodes chain;
+  for (int id = 0; id < 2; id++) append(graph, chain, {solve, 5'000'000 + id});
+  hipGraphExec_t exec = instantiate(graph);
+  const hipStream_t streams[] = {stream, new_stream()};
+  hipEvent_t done;
+  CHECK(hipEventCreateWithFlags(&done, hipEventDisableTiming));
+  for (int launch = 0; launch < 40; launch++) {
+    CHECK(hipGraphLaunch(exec, streams[launch % 2]));
+    CHECK(hipEventRecord(done, streams[launch % 2]));
+    CHECK(hipStreamWaitEvent(streams[1 - launch % 2], done, 0));
+  }
+  CHECK(hipDeviceSynchronize());
+}
+
+// A step of three kernels, as a graph or, with `plain 1`, without. `solve` takes `us`. A host node
+// takes `host_us`, and the program calls _exit after `exit_after` steps.
+static void steps(hipGraph_t graph) {
+  const Timed step[] = {
+      {load, 500'000}, {solve, 1000 * number(arguments, "us", 2000)}, {store, 300'000}};
+  Nodes chain;
+  for (const Timed &timed : step) {
+    append(graph, chain, timed);
+    if (!number(arguments, "host_us") || chain.size() > 1) continue;
+    const hipHostNodeParams sleep{[](void *) { usleep(number(arguments, "host_us")); }, nullptr};
+    hipGraphNode_t pause;
+    CHECK(hipGraphAddHostNode(&pause, graph, chain.data(), 1, &sleep));
+    chain.push_back(pause);
+  }
+  hipGraphExec_t exec = number(arguments, "plain") ? nullptr : instantiate(graph);
+  for (int done = 1; done <= 40; done++) {
+    if (exec) CHECK(hipGraphLaunch(exec, stream));
+    for (const Timed &timed : step) {
+      const hipKernelNodeParams &own = timed.parameters;
+      if (!exec)
+        CHECK(hipLaunchKernel(own.func, own.gridDim, own.blockDim, own.kernelParams, 0, stream));
+    }
+    CHECK(hipStreamSynchronize(stream));
+    if (done == number(arguments, "exit_after")) _exit(0);
+  }
+}
+
 int main(int, char **argv) {
   const std::map<std::string, void (*)(hipGraph_t)> cases{{"diamond", diamond},
                                                           {"short", short_kernel},
@@ -188,6 +231,8 @@ int main(int, char **argv) {
                                                           {"grid", growing_grid},
                                                           {"argument", changing_argument},
                                                           {"dies", dies_waiting},
+                                                          {"alternating", alternating},
+                                                          {"steps", steps},
                                                           {"chain", long_chain}};
   arguments = argv;
   noise_percent = number(argv, "noise");

@@ -174,6 +174,19 @@ static void host_tasks(sycl::queue &queue) {
   queue.submit(on_host).wait();
 }
 
+// Twice, side by side: a kernel, a host task of `ms`, and a kernel.
+static void two_roots(sycl::queue &queue, double ms) {
+  Graph graph(queue);
+  const auto pause = [ms](sycl::handler &handler) {
+    handler.host_task(
+        [ms] { std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(ms)); });
+  };
+  for (const int tag : {1, 3})
+    graph.add(step(tag + 1), {After(graph.add(pause, {After(graph.add(step(tag)))}))});
+  auto exec = graph.finalize();
+  launch(queue, exec, 20);
+}
+
 template <typename... Arguments> static void hip(const char *name, Arguments... arguments) {
   void *function = dlsym(dlopen("libamdhip64.so.6", RTLD_LAZY), name);
   if (reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) != 0) exit(99);
@@ -236,11 +249,17 @@ int main(int, char **argv) {
   sums = sycl::malloc_host<int>(most_tags, queue);
   std::fill_n(sums, most_tags, 0);
   const std::map<std::string, std::function<void(sycl::queue &)>> cases = {
-      {"recorded", recorded}, {"added", [](sycl::queue &queue) { added(queue); }},
-      {"threads", threads},   {"updated", updated},
-      {"dynamic", dynamic},   {"kinds", kinds},
-      {"buffers", buffers},   {"host_tasks", host_tasks},
-      {"mixed", mixed},       {"statics", [&](sycl::queue &queue) { statics(queue, argv[2]); }}};
+      {"recorded", recorded},
+      {"added", [](sycl::queue &queue) { added(queue); }},
+      {"threads", threads},
+      {"updated", updated},
+      {"dynamic", dynamic},
+      {"kinds", kinds},
+      {"buffers", buffers},
+      {"host_tasks", host_tasks},
+      {"two_roots", [&](sycl::queue &queue) { two_roots(queue, std::stod(argv[2])); }},
+      {"mixed", mixed},
+      {"statics", [&](sycl::queue &queue) { statics(queue, argv[2]); }}};
   cases.at(argv[1])(queue);
   printf("sum %d\n", std::accumulate(sums, sums + most_tags, 0));
 }

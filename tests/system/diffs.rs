@@ -3,6 +3,9 @@
 use crate::harness::{Lab, assert_has, each, program};
 use serde_json::{Value, json};
 
+/// The simulator shares its cores with other tests, so its waits vary without bound.
+const WITHOUT_WAITS: &str = "--gate nodes,work,counts,completeness";
+
 pub fn trace(lab: &Lab, folder: &str, arguments: &str) {
     lab.trace_with(&format!("-d {folder}"), &program("questions.hip"), arguments).succeeded();
 }
@@ -34,13 +37,12 @@ fn one_slower_node_and_one_inserted_are_all_that_is_named() {
 
     let gated = lab.dagprof("diff old new --fail-above 10");
     assert_eq!(gated.status.code(), Some(1));
-    assert!(
-        gated.stdout.starts_with("1 node changed, 1 node added.\nGate failed"),
-        "{}",
-        gated.stdout
-    );
+    assert_has(&gated.stdout, "1 node changed, 1 node added.\nGate failed");
     for passing in ["diff old new --fail-above 30%", "diff new old --fail-above 10"] {
-        assert_has(&lab.dagprof(passing).succeeded().stdout, "Gate passed");
+        assert_has(
+            &lab.dagprof(&format!("{passing} {WITHOUT_WAITS}")).succeeded().stdout,
+            "Gate passed",
+        );
     }
 }
 
@@ -48,10 +50,11 @@ fn one_slower_node_and_one_inserted_are_all_that_is_named() {
 fn runs_of_one_program_pass_the_gate() {
     let lab = Lab::new();
     // The fewer the launches, the more of the 200 nodes look slower by chance.
-    for (run, launches) in (0..=20).zip([5, 5, 10, 10, 20, 20, 30, 30].into_iter().cycle()) {
+    for (run, launches) in (0..24).zip([5, 10, 20, 30].into_iter().cycle()) {
         trace(&lab, &run.to_string(), &format!("chain noise 15 seed {run} launches {launches}"));
     }
-    let gate = |run: u32| lab.dagprof(&format!("diff {run} {} --fail-above 2", run + 1));
+    let gate =
+        |run: u32| lab.dagprof(&format!("diff {run} {} --fail-above 2 {WITHOUT_WAITS}", run + 4));
     let failed = Vec::from_iter((0..20).map(gate).filter(|run| !run.status.success()));
     assert!(failed.len() <= 1, "{} of 20 failed: {failed:#?}", failed.len());
 }
@@ -68,12 +71,11 @@ fn five_launches_are_enough_for_a_node_that_stands_far_out() {
 fn a_gate_with_nothing_to_go_by_does_not_pass() {
     let lab = Lab::new();
     trace(&lab, "few", "chain launches 3");
-    trace(&lab, "other", "short");
+    trace(&lab, "other", "short launches 5");
     lab.trace_with("-d stencil", &program("stencil.hip"), "").succeeded();
-    for (folders, said) in
-        [("few few", "too few launches"), ("other stencil", "Only in the old run: Graph 0")]
+    for (folders, said) in [("few few", "too few launches"), ("stencil other", "no work in common")]
     {
-        let run = lab.dagprof(&format!("diff {folders} --fail-above 5"));
+        let run = lab.dagprof(&format!("diff {folders} --fail-above 5 {WITHOUT_WAITS}"));
         assert_eq!(run.status.code(), Some(2));
         assert_has(&run.stdout, said);
         assert_has(&run.stderr, "cannot judge");
@@ -81,4 +83,41 @@ fn a_gate_with_nothing_to_go_by_does_not_pass() {
     let missing = lab.dagprof("diff few nowhere");
     assert_eq!(missing.status.code(), Some(2));
     assert_has(&missing.stderr, "nowhere");
+}
+
+#[test]
+fn a_real_run_is_compared_with_or_without_graphs_and_a_cut_one_is_not_passed() {
+    let lab = Lab::new();
+    for (folder, arguments) in [
+        ("graph", ""),
+        ("plain", "plain 1"),
+        ("plain_again", "plain 1"),
+        ("slower", "plain 1 us 3000"),
+        ("cut", "exit_after 11"),
+        ("short_host", "host_us 100"),
+        ("long_host", "host_us 20000"),
+    ] {
+        trace(&lab, folder, &format!("steps {arguments}"));
+    }
+    for (runs, status, said) in [
+        ("plain plain_again", 0, "Gate passed"),
+        ("plain graph", 0, "Gate passed"),
+        ("graph plain", 0, "Gate passed"),
+        ("graph slower", 1, "in solve"),
+        ("plain slower", 1, "in solve"),
+        ("graph cut", 2, "The new trace is incomplete"),
+    ] {
+        let run = lab.dagprof(&format!("diff {runs} --fail-above 10 {WITHOUT_WAITS}"));
+        assert_eq!(run.status.code(), Some(status), "{runs}: {}", run.stdout);
+        assert_has(&run.stdout, said);
+    }
+    let host = lab.dagprof("diff short_host long_host --fail-above 10 --gate gaps");
+    assert_eq!(host.status.code(), Some(1), "{}", host.stdout);
+}
+
+#[test]
+fn launches_that_wait_for_another_stream_are_not_host_bound() {
+    let lab = Lab::new();
+    trace(&lab, "dagprof-trace", "alternating");
+    assert_eq!(lab.json()["graphs"][0]["verdict"], "kernel-bound");
 }

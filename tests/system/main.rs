@@ -30,6 +30,7 @@ mod replays;
 mod simulator;
 mod source_lines;
 mod survival;
+mod sycl_forms;
 mod sycl_graphs;
 mod sycl_on_gpu;
 mod trace_processor;

@@ -154,7 +154,20 @@ fn a_full_disk_loses_counted_records() {
 }
 
 #[test]
-fn so_does_a_limit_on_file_size() {
+fn a_disk_that_is_already_full_is_named() {
+    let lab = Lab::new();
+    let script =
+        "mkdir small && mount -t tmpfs -o size=4k small small && echo > small/filler || exit 90
+        DAGPROF_OUTPUT=small/trace \"$@\"";
+    let mut command = lab.command(built("dagprof"));
+    command.arg("--").arg(program("questions.hip")).arg("short");
+    let run = through(&lab, "unshare --map-root-user --mount", script, &command).succeeded();
+    assert_has(&run.stderr, "no log can be written in small/trace: No space left on device");
+    assert!(!run.stderr.contains("did not use"), "{}", run.stderr);
+}
+
+#[test]
+fn a_limit_on_file_size_loses_counted_records() {
     let lab = Lab::new();
     let limited =
         |command: &Command| through(&lab, "FILE_SIZE_LIMIT=400000", "exec \"$@\"", command);

@@ -74,23 +74,11 @@ fn by_hand(lab: &Lab) -> Finished {
 
 #[test]
 fn the_subscriber_works_by_hand() {
-    let lab = Lab::new().with("UR_ENABLE_LAYERS=UR_LAYER_TRACING");
+    let lab = Lab::new();
     let run = by_hand(&lab);
     assert_eq!((&*run.stdout, &*run.stderr), ("the sum is 18\n", ""));
     assert_is_untimed_diamond(&lab.json());
     assert_eq!(lab.json()["processes"][0]["complete"], true);
-}
-
-#[test]
-fn without_the_tracing_layer_it_says_what_is_missing() {
-    let lab = Lab::new();
-    let run = by_hand(&lab);
-    assert_eq!(run.stderr.lines().count(), 1);
-    for text in [run.stderr, lab.text()] {
-        assert_has(&text, "set UR_ENABLE_LAYERS=UR_LAYER_TRACING");
-    }
-    assert!(!lab.text().contains("Complete"));
-    assert_eq!(lab.json()["processes"][0]["outside_graphs"], json!([]));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! SYCL graphs through libsycl, the mock adapter and HIP, against the simulator's record.
 
 use crate::exported::{csv, distinct};
-use crate::harness::{Lab, SyclBuild, assert_has, each, line_of, list, sycl_program};
+use crate::harness::{
+    Finished, Lab, SyclBuild, assert_has, built, each, line_of, list, sycl_program,
+};
 use crate::truth;
 use graph_model::Attribution;
 use serde_json::{Value, json};
@@ -78,15 +80,10 @@ fn fifty_nodes_from_one_line_each_have_their_own_time() {
                 node["time_ns"]["median"].as_u64().unwrap().abs_diff(1000 + 200 * tag) <= 10,
                 "{node}"
             );
-            assert_eq!(
-                node["source"]["line"],
-                json!((case == "recorded").then(|| line_of(CASES, "Step{sums, index}")))
-            );
+            let line = if case == "recorded" { "Step{sums, index}" } else { "step(first + index)" };
+            assert_eq!(node["source"]["line"], line_of(CASES, line));
         }
-        assert_eq!(
-            list(&graph["unrevealed"]).contains(&json!("some source lines")),
-            case == "added"
-        );
+        assert!(!list(&graph["unrevealed"]).contains(&json!("some source lines")));
     }
 }
 
@@ -185,6 +182,56 @@ fn a_graph_that_host_tasks_split_is_one_graph() {
     assert_is_whole_despite_host_tasks(&report);
     assert_eq!(each(&report["graphs"][0]["nodes"], "dispatches"), json!([3, 3, 3, 3, 0, 0]));
     assert_eq!(report["graphs"][0]["critical_path"].as_array().unwrap().len(), 5);
+}
+
+#[test]
+fn two_roots_with_a_host_task_each_are_one_graph_and_each_launch_is_timed() {
+    for flags in ["", "--graph-detail launch"] {
+        let report = run_with(flags, "two_roots 5", 20 * 10).json();
+        let [graph] = list(&report["graphs"]) else { panic!("{report}") };
+        assert_eq!(
+            each(&graph["nodes"], "kind"),
+            json!(["kernel", "kernel", "kernel", "kernel", "host", "host"])
+        );
+        assert_eq!(report["processes"][0]["outside_graphs"], json!([]));
+        let times = if flags.is_empty() {
+            &graph["device_time_ns"]
+        } else {
+            &graph["whole_launches"]["time_ns"]
+        };
+        assert!(times["count"] == 20 && times["min"].as_u64().unwrap() > 5_000_000, "{graph}");
+    }
+}
+
+#[test]
+fn a_slower_host_task_fails_the_gate() {
+    let lab = Lab::new().on_mock_hip_device();
+    for (folder, ms) in [("old", 0.1), ("new", 20.0)] {
+        let program = sycl_program(CASES, SyclBuild::ForSimulator);
+        lab.trace_with(&format!("-d {folder}"), &program, &format!("two_roots {ms}")).succeeded();
+    }
+    let gate = lab.dagprof("diff old new --fail-above 10");
+    assert_eq!(gate.status.code(), Some(1), "{}", gate.stdout);
+    assert_has(&gate.stdout, "(host nodes and their gaps)");
+}
+
+#[test]
+fn the_subscriber_alone_gives_times() {
+    // A program that links HIP has it loaded before the subscriber.
+    for preload in ["", "libamdhip64.so"] {
+        let lab = Lab::new().on_mock_hip_device();
+        let mut command = lab.command(sycl_program(CASES, SyclBuild::ForSimulator));
+        let before =
+            command.get_envs().find(|(name, _)| *name == "LD_PRELOAD").and_then(|(_, value)| value);
+        let preloads = format!("{} {preload}", before.unwrap_or_default().display());
+        command.arg("recorded").env("LD_PRELOAD", preloads);
+        command
+            .env("XPTI_FRAMEWORK_DISPATCHER", "libxptifw.so")
+            .env("XPTI_SUBSCRIBERS", built("libxpti_rs.so"));
+        assert_eq!(Finished::of(&mut command).succeeded().stderr, "");
+        assert_eq!(assert_trees(&lab), [0; 3]);
+        assert_has(&lab.text(), "Complete: saw 150 of 150");
+    }
 }
 
 #[test]

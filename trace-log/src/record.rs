@@ -298,6 +298,14 @@ records! {
     72 SyclEdge { time: u64, from: u64, to: u64 }
     /// A call that builds or enqueues work returned an error.
     73 UrFailed { time: u64, function: u32, status: i32 }
+    /// The buffers that the thread has finalized since `start` are the parts of this graph.
+    74 SyclGraphFinalized { time: u64, start: u64, graph: u64 }
+    /// What the thread submits from now on launches this graph, or none if that is 0.
+    75 SyclLaunching { time: u64, graph: u64 }
+    /// The host task with this event runs. `stack` is that of the call which made it.
+    76 SyclHostTaskRuns { time: u64, event: u64, stack: u32 }
+    /// The memory that the thread's next node or buffer command writes.
+    77 SyclTransfer { time: u64, address: u64, bytes: u64 }
 
     /// An OMPT callback. `id` is its region or task. `other` is a new task's parent, or the task
     /// that is scheduled next. `site` is a stack, and `kind` OMPT's kind, flags or status.

@@ -288,17 +288,21 @@ impl Lane {
     /// The same for a record that the trace can do without. Returns whether it was written.
     #[inline]
     pub fn try_append<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) -> bool {
-        tail.len() <= MAX_TAIL && (self.put(body, tail) || self.put_in_next(log, body, tail))
+        // The rare path does not get the body, or it would be copied by way of the stack.
+        let needed = record_size(size_of_val(body) + tail.len());
+        tail.len() <= MAX_TAIL
+            && (needed <= self.room() || self.advance(log, needed))
+            && self.put(body, tail)
     }
 
+    #[inline]
     fn room(&self) -> usize {
         self.chunk.as_ref().map_or(0, |chunk| chunk.size() - self.used)
     }
 
     #[cold]
-    fn put_in_next<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) -> bool {
-        let next = log.next_lane(self, record_size(size_of_val(body) + tail.len()));
-        next.map(|next| *self = next).is_some() && self.put(body, tail)
+    fn advance(&mut self, log: &LogWriter, needed: usize) -> bool {
+        log.next_lane(self, needed).map(|next| *self = next).is_some()
     }
 
     /// Returns false if the chunk has no room for it.

@@ -15,8 +15,6 @@ pub type Callback = unsafe extern "C" fn(
     data: *const c_void,
 );
 
-const STRING: u8 = 1;
-
 /// The start of libstdc++'s `unordered_map<int32_t, int32_t>`, which holds an event's metadata.
 /// XPTI offers no other way to read it, and the layout is part of libstdc++'s stable ABI.
 #[repr(C)]
@@ -84,9 +82,11 @@ impl Framework {
         unsafe { (self.query_payload)(event).as_ref() }
     }
 
+    /// The bytes of a text or a number.
+    ///
     /// # Safety
     /// `event` is that of the notification in progress.
-    pub unsafe fn text_metadata<'a>(&self, event: Event, key: &[u8]) -> Option<&'a [u8]> {
+    pub unsafe fn metadata<'a>(&self, event: Event, key: &[u8]) -> Option<&'a [u8]> {
         // SAFETY: the caller's promise. Items, strings and objects live as long as the event.
         unsafe {
             let metadata = (self.query_metadata)(event).as_ref()?;
@@ -95,7 +95,7 @@ impl Framework {
                 .take(metadata.count)
                 .find(|item| collector::c_bytes((self.lookup_string)(item.key)) == key)?;
             let object = (self.lookup_object)(item.object);
-            (object.type_ == STRING).then(|| c_slice(object.data.cast(), object.size))
+            Some(c_slice(object.data.cast(), object.size))
         }
     }
 }

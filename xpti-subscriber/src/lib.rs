@@ -4,16 +4,19 @@
 //! calls of the Unified Runtime, on the `ur.call` stream. The rules of the `collector` crate hold.
 
 mod framework;
+mod libsycl;
+mod log;
 mod native_graphs;
+mod redirection;
+mod standalone;
 mod sycl;
 mod ur;
 
 use bindings::xpti::*;
-use collector::{Log, c_bytes};
+use collector::c_bytes;
 use framework::Framework;
+use log::LOG;
 use std::ffi::c_char;
-
-static LOG: Log = Log::new("sycl");
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn xptiTraceInit(
@@ -31,9 +34,11 @@ unsafe extern "C" fn xptiTraceInit(
             b"sycl" => {
                 // So that a program that submits nothing still has a trace that says so.
                 LOG.text(b"sycl");
+                libsycl::interpose();
                 framework.subscribe(c"sycl", &[trace_node_create, trace_edge_create, trace_task_begin, trace_task_end], sycl::notify);
             }
             b"ur.call" if ur::KNOWN_VERSIONS.contains(&(major, minor)) => {
+                standalone::route_hip_calls();
                 let kinds = [trace_function_with_args_begin, trace_function_with_args_end];
                 framework.subscribe(c"ur.call", &kinds, ur::notify);
             }

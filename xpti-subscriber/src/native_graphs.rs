@@ -1,7 +1,7 @@
 //! Native recording: the runtime has the device's own API capture a queue, and makes no command
 //! buffer. Such graphs are not followed, but must not pass for ordinary submissions.
 
-use crate::LOG;
+use crate::log::LOG;
 use bindings::xpti::function_with_args_t;
 use collector::lock;
 use std::sync::Mutex;

@@ -1,7 +1,8 @@
 //! The `ur.call` stream: a SYCL graph becomes a command buffer of the Unified Runtime.
 
 use crate::framework::Event;
-use crate::{LOG, native_graphs};
+use crate::log::LOG;
+use crate::native_graphs;
 use bindings::ur::*;
 use bindings::xpti::{function_with_args_t, trace_function_with_args_begin};
 use collector::{c_bytes, c_slice};
@@ -11,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use trace_log::now;
 use trace_log::record::{
     BufferCommand, BufferCreated, BufferFinalized, BufferLaunched, BufferUpdated, Kind, NONE,
-    UrFailed,
+    SyclTransfer, UrFailed,
 };
 use zerocopy::IntoBytes;
 
@@ -138,6 +139,9 @@ unsafe fn buffer_call_returned(call: &function_with_args_t, name: &[u8]) {
                 );
             }};
         }
+        let note_transfer = |address: *mut c_void, bytes: usize| {
+            LOG.write(&SyclTransfer { time, address: address as u64, bytes: bytes as u64 }, &[])
+        };
         let status = status(call);
         match call.function_id {
             UR_FUNCTION_ENQUEUE_COMMAND_BUFFER_EXP => {
@@ -176,9 +180,13 @@ unsafe fn buffer_call_returned(call: &function_with_args_t, name: &[u8]) {
                 appended!(ur_command_buffer_append_kernel_launch_exp_params_t, KERNEL)
             }
             UR_FUNCTION_COMMAND_BUFFER_APPEND_USM_MEMCPY_EXP => {
+                let copy = parameters!(ur_command_buffer_append_usm_memcpy_exp_params_t);
+                note_transfer(*copy.ppDst, *copy.psize);
                 appended!(ur_command_buffer_append_usm_memcpy_exp_params_t, COPY)
             }
             UR_FUNCTION_COMMAND_BUFFER_APPEND_USM_FILL_EXP => {
+                let fill = parameters!(ur_command_buffer_append_usm_fill_exp_params_t);
+                note_transfer(*fill.ppMemory, *fill.psize);
                 appended!(ur_command_buffer_append_usm_fill_exp_params_t, FILL)
             }
             UR_FUNCTION_COMMAND_BUFFER_APPEND_MEM_BUFFER_COPY_EXP => {

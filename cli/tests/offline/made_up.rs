@@ -30,11 +30,15 @@ pub struct MadeUp {
     writer: LogWriter,
     lane: Lane,
     pub time: u64,
+    /// Of the next launch.
+    pub stream: u32,
+    /// How long each host node takes.
+    pub host_ns: u64,
     ids: u32,
     kernels: HashMap<String, u32>,
 }
 
-/// An exec whose kernels each follow the one before.
+/// An exec whose nodes each follow the one before. Kernel 0 is a host node.
 pub struct Chain {
     exec: u32,
     kernels: Vec<u32>,
@@ -42,7 +46,7 @@ pub struct Chain {
 
 fn work(kernel: u32) -> Work {
     Work {
-        kind: Kind::KERNEL,
+        kind: if kernel == 0 { Kind::HOST } else { Kind::KERNEL },
         name: kernel,
         grid: [64, 1, 1],
         block: [64, 1, 1],
@@ -57,7 +61,15 @@ fn packet(kernel: u32) -> Packet {
 impl MadeUp {
     pub fn new(folder: &Path, origin: &Origin) -> Self {
         let writer = LogWriter::create(folder, origin).unwrap();
-        Self { writer, lane: Lane::new(), time: origin.started, ids: 0, kernels: HashMap::new() }
+        Self {
+            writer,
+            lane: Lane::new(),
+            time: origin.started,
+            stream: 0,
+            host_ns: 0,
+            ids: 0,
+            kernels: [("host".into(), 0)].into(),
+        }
     }
 
     pub fn write(&mut self, body: &impl Body, tail: &[u8]) {
@@ -79,7 +91,7 @@ impl MadeUp {
         })
     }
 
-    /// `names` are words.
+    /// `names` are words, of which `host` gives a host node.
     pub fn chain(&mut self, names: &str) -> Chain {
         let kernels = Vec::from_iter(names.split(' ').map(|name| self.kernel(name)));
         self.time += 1000;
@@ -115,15 +127,22 @@ impl MadeUp {
         meanwhile: impl FnOnce(&mut Self),
     ) {
         let (time, launch, exec) = (self.time, self.new_id(), chain.exec);
-        let begin = LaunchBegin { time, launch, exec, call: launch.into(), ..Default::default() };
+        let stream = self.stream.into();
+        let begin =
+            LaunchBegin { time, launch, exec, stream, call: launch.into(), ..Default::default() };
         self.write(&begin, &[]);
-        for &kernel in &chain.kernels {
+        for &kernel in chain.kernels.iter().filter(|&&kernel| kernel != 0) {
             self.write(&Shape { time, launch, shape: kernel, packet: packet(kernel) }, &[]);
         }
         self.write(&LaunchEnd { time: time + 500, launch, status: 0 }, &[]);
         meanwhile(self);
         self.time += delay;
-        for (position, (&shape, &duration)) in (0..).zip(chain.kernels.iter().zip(durations)) {
+        let mut kernels = (0..).zip(durations);
+        for &shape in &chain.kernels {
+            let Some((position, &duration)) = (shape != 0).then(|| kernels.next()).flatten() else {
+                self.time += self.host_ns;
+                continue;
+            };
             self.write(&ShortDispatch { launch, shape, position, start: self.time, duration }, &[]);
             self.time += u64::from(duration) + 100;
         }
@@ -135,6 +154,17 @@ impl MadeUp {
         let (packet, id) = (packet(self.kernel(name)), self.new_id().into());
         self.write(&Submitted { time: self.time, id, call: id, packet, ..Default::default() }, &[]);
         id
+    }
+
+    /// The same, which the program waits for.
+    pub fn run(&mut self, name: &str, ns: u32) {
+        let (id, start) = (self.submit(name), self.time + 1000);
+        self.time = start + u64::from(ns);
+        self.write(&Completed { id, start, end: self.time }, &[]);
+    }
+
+    pub fn lose_records(&self) {
+        self.writer.count_lost(1);
     }
 
     pub fn finish(self) {

@@ -3,9 +3,13 @@
 mod bit_flips;
 mod command;
 mod fourth_runtime;
+mod gate;
+mod gate_study;
 mod made_up;
+mod messages;
 mod outputs;
 mod pinned;
 mod rebuilds;
 mod runs;
+mod solver;
 mod verdicts;

@@ -25,3 +25,28 @@ fn waiting_for_earlier_work_on_the_stream_is_not_host_bound() {
         assert_eq!(graph["later_launches_ns"]["delay"]["max"], 1000);
     }
 }
+
+#[test]
+fn no_run_that_keeps_the_gpu_busy_is_host_bound() {
+    for seed in 0..40 {
+        let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+        let mut log = MadeUp::new(folder.path(), &origin(1));
+        let (chain, streams, is_ahead) = (log.chain("load solve"), random.u32(1..4), random.bool());
+        let (mut call, mut free, mut busy) = (log.time, log.time, 0);
+        let start = log.time;
+        for launch in 0..40 {
+            // Most launches are short, and then wait longer for the host than they run.
+            let ns = if launch % 4 == 3 { 900_000 } else { random.u32(500..2000) };
+            (log.stream, log.time) = (launch % streams, if is_ahead { call } else { free });
+            log.launch_after(free - log.time + 8000, &chain, &[ns, ns], |_| {});
+            (call, free, busy) = (call + 1000, log.time, busy + 2 * u64::from(ns));
+        }
+        log.finish();
+        assert!(busy * 10 > (free - start) * 9);
+        assert_eq!(
+            json(folder.path(), "report .")["graphs"][0]["verdict"],
+            "kernel-bound",
+            "seed {seed}"
+        );
+    }
+}

@@ -48,6 +48,13 @@ impl Key {
         ];
         Self { name: FxBuildHasher.hash_one((node.kind, names::short(&node.symbol))), hints }
     }
+
+    fn in_any_runtime(node: &Node) -> Self {
+        Self {
+            name: FxBuildHasher.hash_one((node.kind, names::portable(&node.symbol))),
+            hints: [0; 5],
+        }
+    }
 }
 
 impl Node {
@@ -113,8 +120,23 @@ fn in_order(old: &[(Key, u64)], new: &[(Key, u64)]) -> Option<Vec<(u32, u32)>> {
 
 /// `None` if the graphs are large and very unequal in size.
 pub fn align(old: &Graph, new: &Graph) -> Option<Alignment> {
-    let [old, new] = [old, new]
-        .map(|graph| Vec::from_iter(graph.nodes.iter().map(Key::of).zip(graph.medians())));
+    if old.runtime == new.runtime {
+        return by_keys(old, new, Key::of);
+    }
+    // A port may name its kernels otherwise, or not at all. Then places decide, unless a name objects.
+    let by_name = by_keys(old, new, Key::in_any_runtime)?;
+    let kinds = |graph: &Graph| Vec::from_iter(graph.nodes.iter().map(|node| node.kind));
+    let has_same_shape = old.edges == new.edges && kinds(old) == kinds(new);
+    if has_same_shape && by_name.pairs.iter().all(|(from, to)| from == to) {
+        let pairs = (0..old.nodes.len() as u32).map(|id| (id, id)).collect();
+        return Some(Alignment { pairs, ..Alignment::default() });
+    }
+    Some(by_name)
+}
+
+fn by_keys(old: &Graph, new: &Graph, key: fn(&Node) -> Key) -> Option<Alignment> {
+    let [old, new] =
+        [old, new].map(|graph| Vec::from_iter(graph.nodes.iter().map(key).zip(graph.medians())));
     let has_same_keys = old.iter().map(|keyed| keyed.0).eq(new.iter().map(|keyed| keyed.0));
     let ids = 0..old.len() as u32;
     let mut pairs =

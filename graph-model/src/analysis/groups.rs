@@ -3,6 +3,7 @@
 use crate::model::{Durations, Graph, Node};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use symbols::names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupBy {
@@ -18,16 +19,6 @@ impl GroupBy {
     pub fn name(self) -> &'static str {
         ["kernel", "source", "range"][self as usize]
     }
-
-    fn key(self, node: &Node) -> Option<String> {
-        match self {
-            Self::Kernel => Some(node.names()),
-            Self::Source => {
-                node.source.as_ref().map(|source| format!("{}:{}", source.file, source.line))
-            }
-            Self::Range => node.ranges.last().map(ToString::to_string),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,9 +31,37 @@ pub struct Group {
 }
 
 impl Graph {
+    /// Each node's kernel. Those whose short names are equal, as lambdas' are, get more of a name.
+    fn kernel_keys(&self) -> Vec<Option<String>> {
+        let mut kernels = BTreeMap::<String, BTreeMap<&str, &Node>>::new();
+        for node in &self.nodes {
+            kernels.entry(node.names()).or_default().entry(&node.symbol).or_insert(node);
+        }
+        let key = |node: &Node| {
+            let (name, symbol) = (node.names(), &*node.symbol);
+            let alike = &kernels[&name];
+            let has_line = |source| {
+                alike.values().filter(|first| first.source.as_ref() == Some(source)).count()
+            };
+            match &alike[symbol].source {
+                _ if alike.len() == 1 => name,
+                Some(source) if has_line(source) == 1 => format!("{name} at line {}", source.line),
+                _ => names::demangled(symbol),
+            }
+        };
+        self.nodes.iter().map(key).map(Some).collect()
+    }
+
     /// The greatest total first.
     pub fn groups(&self, by: GroupBy) -> Vec<Group> {
-        let keys: Vec<_> = self.nodes.iter().map(|node| by.key(node)).collect();
+        let each = |key: fn(&Node) -> Option<String>| self.nodes.iter().map(key).collect();
+        let keys = match by {
+            GroupBy::Kernel => self.kernel_keys(),
+            GroupBy::Source => {
+                each(|node| node.source.as_ref().map(|at| format!("{}:{}", at.file, at.line)))
+            }
+            GroupBy::Range => each(|node| node.ranges.last().map(ToString::to_string)),
+        };
         let mut groups = BTreeMap::<Option<&str>, Group>::new();
         for (id, node) in (0..).zip(&self.nodes) {
             let group = groups.entry(keys[id as usize].as_deref()).or_default();

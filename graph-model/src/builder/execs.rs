@@ -8,6 +8,7 @@ use crate::event::{ExecId, Instantiation, Piece};
 use crate::model::*;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use symbols::Source;
 
 const MOST_LISTED: usize = 1000;
 
@@ -146,6 +147,21 @@ impl Execs {
     pub fn note_siblings(&mut self, runtime: Runtime, siblings: [ExecId; 2]) {
         let graphs = siblings.map(|exec| self.own_graph((runtime, exec)));
         self.splits.with_siblings.extend(graphs.into_iter().flatten());
+    }
+
+    /// Gives the indices of their graphs, or none if they count for a graph that came before.
+    pub fn note_parts(&mut self, runtime: Runtime, parts: &[ExecId]) -> Vec<usize> {
+        let indices: Option<Vec<_>> =
+            parts.iter().map(|&exec| self.own_graph((runtime, exec))).collect();
+        let indices = indices.unwrap_or_default();
+        self.splits.declare(&indices);
+        indices
+    }
+
+    pub fn note_host_task(&mut self, key: Key, number: u32, source: Option<Source>) {
+        if let Some(index) = self.own_graph(key) {
+            self.splits.add_host_task(index, number, source);
+        }
     }
 
     pub fn link(&mut self, key @ (runtime, _): Key, pieces: [Piece; 2]) {

@@ -1,8 +1,9 @@
-//! Launches and other work while they are in flight. A launch counts once the earlier work on its
-//! stream is known too, since waiting for that is no delay of the host's.
+//! Launches and other work while they are in flight.
 
 use super::execs::Target;
+use super::occupancy::{Interval, Occupancy, Owner};
 use super::output::Output;
+use super::parts::{Parts, Share};
 use super::{nesting, tally};
 use crate::event::{LaunchCall, LaunchId, LaunchResult, Missing, WorkId};
 use crate::model::*;
@@ -21,6 +22,8 @@ type WorkKey = (Runtime, WorkId);
 struct Open {
     launch: Launch,
     target: Target,
+    /// If it launches a part of a split graph.
+    share: Option<Share>,
     is_hidden: bool,
     /// `None` until it has ended.
     missing: Option<Missing>,
@@ -34,13 +37,6 @@ impl Open {
     }
 }
 
-/// Work that ended while a stream had no open launch cannot have delayed a later one.
-#[derive(Default)]
-struct Stream {
-    open_launches: usize,
-    ends: BTreeSet<u64>,
-}
-
 #[derive(PartialEq, Eq, Hash)]
 enum WorkName {
     Kernel(u32),
@@ -52,12 +48,11 @@ pub struct Launches {
     open: FxHashMap<Key, Open>,
     in_order: VecDeque<Key>,
     held_back: usize,
-    streams: FxHashMap<u32, Stream>,
+    occupancy: Occupancy,
+    pub parts: Parts,
     /// When each thread last began one.
     last_begun: FxHashMap<u32, u64>,
     work: FxHashMap<WorkKey, (Caller, Command)>,
-    /// The same work, by its stream and its call.
-    work_in_order: BTreeSet<(u32, u64, WorkId)>,
     labels: FxHashMap<(Runtime, WorkName), Arc<Label>>,
     dispatches: u64,
 }
@@ -90,10 +85,10 @@ fn send(output: &mut Output, launch: &Launch, on_device: Option<Span>) -> io::Re
 impl Launches {
     pub fn begin(&mut self, output: &mut Output, key: Key, target: Target, call: LaunchCall) {
         self.last_begun.insert(call.caller.thread, call.time);
-        self.streams.entry(call.caller.stream).or_default().open_launches += 1;
+        let share = target.place.graph().and_then(|graph| self.parts.begin(graph));
         let (is_paused, launch) = (call.is_paused, numbered(output, &target, call));
         let is_hidden = is_paused || !output.selection.has_launch(launch.graph, launch.number);
-        let open = Open { launch, target, is_hidden, missing: None, is_overtaken: false };
+        let open = Open { launch, target, share, is_hidden, missing: None, is_overtaken: false };
         self.open.insert(key, open);
         self.in_order.push_back(key);
     }
@@ -137,11 +132,7 @@ impl Launches {
     fn pass_on(&mut self, output: &mut Output) -> io::Result<()> {
         while let Some(&first) = self.in_order.front() {
             if let Some(open) = self.open.get_mut(&first) {
-                let Caller { stream, call, .. } = open.launch.caller;
-                let earliest = self.work_in_order.range((stream, 1, WorkId(0))..).next();
-                let waits =
-                    earliest.is_some_and(|&(own, earlier, _)| own == stream && earlier < call);
-                if (open.missing.is_none() || waits) && self.held_back <= MOST_HELD_BACK {
+                if open.missing.is_none() && self.held_back <= MOST_HELD_BACK {
                     break;
                 }
                 open.is_overtaken = true;
@@ -158,8 +149,7 @@ impl Launches {
         let Some(open) = self.open.remove(&key) else { return Ok(()) };
         self.held_back = self.held_back.saturating_sub(open.weight());
         let (mut launch, mut missing) = (open.launch, open.missing.unwrap_or_default());
-        let (stream, span) =
-            (self.streams.entry(launch.caller.stream).or_default(), on_device(&launch));
+        let (span, mut owner) = (on_device(&launch), Owner::Nothing);
         if !open.is_hidden {
             for dispatch in &mut launch.dispatches {
                 self.dispatches += 1;
@@ -172,25 +162,28 @@ impl Launches {
                 nesting::translate(&mut launch.dispatches, outer_ids);
                 missing.candidates.iter_mut().for_each(|node| *node = outer_ids[*node as usize]);
             }
-            let stream_free = |time| stream.ends.range(..=time).next_back().copied().unwrap_or(0);
-            tally::count(&mut output.process, &launch, &missing, stream_free);
+            let timeline = tally::count(&mut output.process, &launch, &missing).map(Box::new);
+            owner = launch.graph.map_or(Owner::Nothing, |index| Owner::Launch(index, timeline));
             send(output, &launch, span)?;
         }
-        if let Some(span) = span {
-            // Of the ends before this launch, later ones need only the last.
-            let last = stream.ends.range(..=span.start).next_back().copied().unwrap_or(0);
-            stream.ends = stream.ends.split_off(&last);
-            stream.ends.insert(span.end);
+        let agents = launch
+            .dispatches
+            .first()
+            .map_or([None; 2], |first| Interval::agents_of(&first.command));
+        let mut interval = span.map(|span| Interval { span, agents, owner });
+        if let Some(share) = open.share {
+            interval = self.parts.end(share, interval);
         }
-        stream.open_launches = stream.open_launches.saturating_sub(1);
-        if stream.open_launches == 0 {
-            self.streams.remove(&launch.caller.stream);
+        if let Some(interval) = interval {
+            if let (true, Owner::Launch(index, _)) = (launch.is_timed_as_whole, &interval.owner) {
+                output.process.graphs[*index].whole_launches.times.add(interval.span.duration());
+            }
+            self.occupancy.add(&mut output.process, interval);
         }
         Ok(())
     }
 
     pub fn submit(&mut self, key: WorkKey, caller: Caller, command: Command) {
-        self.work_in_order.insert((caller.stream, caller.call, key.1));
         self.work.insert(key, (caller, command));
     }
 
@@ -204,21 +197,22 @@ impl Launches {
             output.skip_event();
             return Ok(());
         };
-        self.work_in_order.remove(&(caller.stream, caller.call, key.1));
-        if let Some((stream, span)) = self.streams.get_mut(&caller.stream).zip(timing.measured())
-            && stream.ends.len() < MOST_HELD_BACK
-        {
-            stream.ends.insert(span.end);
-        }
         let submission = caller.submission.clone();
         let label = submission.unwrap_or_else(|| self.label(&output.process, key.0, &command));
         let is_counted = !label.runtime.info().counts_submissions;
+        if let Some(span) = timing.measured() {
+            let is_shown = output.selection.window.is_none();
+            let owner = if is_shown { Owner::PlainWork(label.clone()) } else { Owner::Nothing };
+            self.occupancy.add(
+                &mut output.process,
+                Interval { span, agents: Interval::agents_of(&command), owner },
+            );
+        }
         output.add_plain_work(label, Some(timing)).count += u64::from(is_counted);
         self.dispatches += 1;
         let (id, attribution) = (self.dispatches, Attribution::NotFromGraph);
         let dispatch = Dispatch { id, caller, command, timing, attribution };
-        output.send(timing.measured(), &dispatch, Sink::dispatch)?;
-        self.pass_on(output)
+        output.send(timing.measured(), &dispatch, Sink::dispatch)
     }
 
     fn label(&mut self, process: &Process, runtime: Runtime, command: &Command) -> Arc<Label> {
@@ -245,6 +239,8 @@ impl Launches {
         self.end_work_in_flight(output)?;
         let rest =
             BTreeSet::from_iter(self.open.iter().map(|(&key, open)| (open.launch.span.start, key)));
-        rest.into_iter().try_for_each(|(_, key)| self.close(output, key))
+        rest.into_iter().try_for_each(|(_, key)| self.close(output, key))?;
+        self.occupancy.finish(&mut output.process);
+        Ok(())
     }
 }

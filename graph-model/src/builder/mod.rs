@@ -4,7 +4,9 @@ mod execs;
 mod graphs;
 mod launches;
 mod nesting;
+mod occupancy;
 mod output;
+mod parts;
 mod queues;
 mod splits;
 mod tally;
@@ -46,6 +48,13 @@ impl<'a> Builder<'a> {
             Event::Updated(exec, call) => execs.count_update(output, key(exec), call),
             Event::Destroyed(exec) => execs.destroy(&process.graphs, key(exec)),
             Event::Siblings(siblings) => execs.note_siblings(runtime, siblings),
+            Event::Parts(parts) => {
+                let indices = execs.note_parts(runtime, &parts);
+                launches.parts.join(&process.graphs, &indices);
+            }
+            Event::HostTask(exec, number, source) => {
+                execs.note_host_task(key(exec), number, source)
+            }
             Event::Follows(exec, pieces) => execs.link(key(exec), pieces),
 
             Event::LaunchBegan(id, call) => {
@@ -90,6 +99,10 @@ impl<'a> Builder<'a> {
             graph.is_selected = selection.has_graph(index);
         }
         self.execs.finish(&mut process, &mut lifetimes);
+        if selection.window.is_none() && process.activity.time > 0 {
+            process.activity.before_and_after =
+                process.span.duration().saturating_sub(process.activity.time);
+        }
         let is_shown =
             |work: &PlainWork| selection.window.is_none() && work.count + work.times.count() > 0;
         process.plain_work.retain(|_, work| is_shown(work));

@@ -3,6 +3,8 @@
 use super::output::Lifetime;
 use crate::model::*;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use symbols::Source;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Piece {
@@ -15,6 +17,9 @@ pub enum Piece {
 pub struct Splits {
     pub with_siblings: BTreeSet<usize>,
     pub links: BTreeSet<(Piece, Piece)>,
+    /// Pieces that are of one graph, whether or not one follows the other.
+    together: BTreeSet<(Piece, Piece)>,
+    host_task_sources: BTreeMap<u32, Source>,
 }
 
 fn parts(pieces: &BTreeSet<Piece>) -> impl Iterator<Item = usize> {
@@ -23,10 +28,19 @@ fn parts(pieces: &BTreeSet<Piece>) -> impl Iterator<Item = usize> {
 }
 
 impl Splits {
+    pub fn declare(&mut self, parts: &[usize]) {
+        self.together.extend(parts.iter().map(|&part| (Piece::Part(parts[0]), Piece::Part(part))));
+    }
+
+    pub fn add_host_task(&mut self, part: usize, number: u32, source: Option<Source>) {
+        self.together.insert((Piece::Part(part), Piece::HostTask(number)));
+        self.host_task_sources.extend(source.map(|source| (number, source)));
+    }
+
     /// Puts each split graph in the place of its first part.
     pub fn merge(mut self, graphs: &mut Vec<Graph>, lifetimes: &mut Vec<Lifetime>) {
         let mut wholes = Vec::<BTreeSet<Piece>>::new();
-        for &(from, to) in &self.links {
+        for &(from, to) in self.links.union(&self.together) {
             let touched =
                 wholes.extract_if(.., |whole| whole.contains(&from) || whole.contains(&to));
             let joined = touched.flatten().chain([from, to]).collect();
@@ -37,7 +51,7 @@ impl Splits {
         gone.retain(|&index| graphs.get(index).is_some_and(|graph| graph.nodes.is_empty()));
         for pieces in &wholes {
             let Some(first) = parts(pieces).next() else { continue };
-            graphs[first] = self.whole(graphs, &graphs[first], pieces);
+            graphs[first] = self.whole(graphs, first, pieces);
             let active = parts(pieces).filter_map(|part| lifetimes[part].active);
             let (active, indices) = (active.reduce(Span::covering), parts(pieces).collect());
             lifetimes[first] = Lifetime { active, indices, ..Lifetime::default() };
@@ -54,7 +68,10 @@ impl Splits {
     }
 
     /// The runtime orders whole parts, so a host task follows each leaf and precedes each root.
-    fn whole(&self, graphs: &[Graph], first: &Graph, pieces: &BTreeSet<Piece>) -> Graph {
+    fn whole(&self, graphs: &[Graph], first: usize, pieces: &BTreeSet<Piece>) -> Graph {
+        let has_whole_launches = parts(pieces).count() == 1
+            || self.together.contains(&(Piece::Part(first), Piece::Part(first)));
+        let first = &graphs[first];
         let host_task = NodeDeclaration { kind: NodeKind::Host, ..Default::default() };
         let host_task = Graph::new(Topology::new(first.runtime, [host_task], Vec::new()));
         let (mut nodes, mut edges, mut placed) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -62,6 +79,10 @@ impl Splits {
             let part = if let Piece::Part(index) = piece { &graphs[index] } else { &host_task };
             let offset = nodes.len() as NodeId;
             nodes.extend(part.declarations.iter().cloned());
+            if let Piece::HostTask(number) = piece {
+                Arc::make_mut(&mut nodes[offset as usize]).source =
+                    self.host_task_sources.get(&number).cloned();
+            }
             edges.extend(part.edges.iter().map(|&(from, to)| (from + offset, to + offset)));
             placed.insert(piece, (part, offset));
         }
@@ -84,6 +105,9 @@ impl Splits {
         for &(part, offset) in placed.values() {
             whole.execs.extend(&part.execs);
             whole.absorb_part(part, offset);
+        }
+        if has_whole_launches {
+            whole.take_launch_times_from(first);
         }
         whole
     }

@@ -15,8 +15,8 @@ struct NodeRun {
     busy: Option<u64>,
 }
 
-/// `free` gives the latest end of earlier work on the launch's stream, up to a time.
-pub fn count(process: &mut Process, launch: &Launch, missing: &Missing, free: impl Fn(u64) -> u64) {
+/// Gives its timeline if it has one. That is counted later, once the work around it is known.
+pub fn count(process: &mut Process, launch: &Launch, missing: &Missing) -> Option<Timeline> {
     let (dispatches, absent) = (&launch.dispatches, missing.dispatches);
     let mut counts = Counts { expected: (dispatches.len() + absent) as u64, ..Counts::default() };
     for dispatch in dispatches.iter().filter(|dispatch| dispatch.timing != Timing::Unfinished) {
@@ -30,7 +30,7 @@ pub fn count(process: &mut Process, launch: &Launch, missing: &Missing, free: im
     }
     let Some(graph) = launch.graph.map(|index| &mut process.graphs[index]) else {
         process.graphless += counts;
-        return;
+        return None;
     };
     graph.counts += counts;
     graph.count_launch(launch);
@@ -38,7 +38,7 @@ pub fn count(process: &mut Process, launch: &Launch, missing: &Missing, free: im
         let (wholes, span) = (&mut graph.whole_launches, launch.whole.and_then(Timing::measured));
         wholes.count += 1;
         wholes.unmeasured += u64::from(launch.whole.is_some() && span.is_none());
-        return span.into_iter().for_each(|span| wholes.times.add(span.duration()));
+        return None;
     }
     let mut runs = count_by_node(graph, launch);
     if absent > 0 && dispatches.iter().all(|other| other.attribution != Attribution::LaunchOnly) {
@@ -50,13 +50,11 @@ pub fn count(process: &mut Process, launch: &Launch, missing: &Missing, free: im
     }
     if counts.lost() > 0 || launch.outcome == Outcome::Unreturned {
         graph.note_unfinished(launch, &runs);
-    } else if launch.outcome == Outcome::Succeeded
-        && let Some(timeline) = Timeline::of(launch, free)
-    {
-        graph.device_times.add(timeline.split.busy + timeline.split.gaps);
-        graph.count_queue_waits(&timeline);
-        graph.launch_times.add(timeline);
+        return None;
     }
+    let timeline = Timeline::of(launch).filter(|_| launch.outcome == Outcome::Succeeded)?;
+    graph.count_queue_waits(&timeline);
+    Some(timeline)
 }
 
 fn count_by_node(graph: &mut Statistics, launch: &Launch) -> Vec<NodeRun> {

@@ -91,6 +91,17 @@ impl Durations {
         samples.chain(middles.map(|(ns, count)| (ns.clamp(self.min, self.max), count)))
     }
 
+    /// With each duration cut to `limit`: their total, and the variance of one.
+    pub fn capped(&self, limit: u64) -> (f64, f64) {
+        let sum = |of: &dyn Fn(u64) -> f64| {
+            self.values().map(|(ns, count)| of(ns) * count as f64).sum::<f64>()
+        };
+        let mean = sum(&|ns| ns.min(limit) as f64) / self.count.max(1) as f64;
+        let squares = sum(&|ns| (ns.min(limit) as f64 - mean).powi(2));
+        let excess = sum(&|ns| ns.saturating_sub(limit) as f64);
+        ((self.total as f64 - excess).max(0.0), squares / (self.count.max(2) - 1) as f64)
+    }
+
     pub fn count_above(&self, limit: u64) -> u64 {
         self.values().filter(|&(ns, _)| ns > limit).map(|(_, count)| count).sum()
     }

@@ -39,6 +39,7 @@ impl Graph {
         self.nodes.iter_mut().for_each(|node| node.times.condense());
         self.queue_waits.values_mut().for_each(Durations::condense);
         self.whole_launches.times.condense();
+        self.idle_times.condense();
         self.launch_times.condense();
     }
 }
@@ -62,6 +63,13 @@ impl Statistics {
             launch.next_nodes.iter_mut().for_each(|node| *node += offset);
             self.unfinished.push(launch);
         }
+    }
+
+    /// The first part of a split graph holds the times of whole launches.
+    pub(crate) fn take_launch_times_from(&mut self, first: &Self) {
+        self.launch_times = first.launch_times.clone();
+        self.device_times = first.device_times.clone();
+        self.whole_launches.times = first.whole_launches.times.clone();
     }
 
     fn absorb_counts(&mut self, other: &Self) {
@@ -95,6 +103,7 @@ impl Statistics {
         self.unreturned_launches += other.unreturned_launches;
         self.counts += other.counts;
         self.work_times.absorb(&other.work_times);
+        self.idle_times.absorb(&other.idle_times);
         self.unplaced_times.absorb(&other.unplaced_times);
     }
 }

@@ -70,6 +70,19 @@ pub struct PlainWork {
     /// Submissions that SYCL's scheduler made it wait for.
     pub after: BTreeSet<Arc<Label>>,
     pub times: Durations,
+    /// Before each dispatch, the time for which none of the process's work had run.
+    pub idle_times: Durations,
+}
+
+/// How a process's time divides, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    /// From its first dispatch's start to its last one's end.
+    pub time: u64,
+    /// At least this much of that time, some dispatch ran.
+    pub busy: u64,
+    /// The rest of its span. 0 if only a part of the trace was read.
+    pub before_and_after: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,6 +93,7 @@ pub struct Process {
     pub graph_detail: GraphDetail,
     /// From its first log's creation to its last record.
     pub span: Span,
+    pub activity: Activity,
     pub agents: BTreeMap<u16, Agent>,
     pub code_objects: BTreeMap<u32, CodeObject>,
     pub kernels: BTreeMap<u32, Kernel>,

@@ -115,6 +115,8 @@ pub struct Statistics {
     pub work_times: Durations,
     /// Of the dispatches that count neither for a node nor for equal nodes.
     pub unplaced_times: Durations,
+    /// Before each launch, the time for which none of the process's work had run.
+    pub idle_times: Durations,
     pub launch_times: LaunchTimes,
     pub whole_launches: WholeLaunches,
     /// By the node that waited, and the one ahead of it on its hardware queue.

@@ -27,16 +27,30 @@ impl Bound {
 /// The first three add up to the launch's time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Split {
-    /// Until its first dispatch, from the call or from the end of earlier work on its stream.
+    /// Until its first dispatch, from the call or from the end of earlier work on its GPU.
     pub delay: u64,
     /// While at least one dispatch ran.
     pub busy: u64,
     pub gaps: u64,
-    /// The part of the gaps in which the launch call had not yet returned.
+    /// The part of the gaps in which the launch call had not yet returned, and nothing else ran.
     pub gaps_in_call: u64,
 }
 
 impl Split {
+    /// `steps` are by their start, and there is one at least.
+    fn of(steps: &[Step], start: u64, in_call: Span) -> Self {
+        let mut reached = steps[0].span.start;
+        let mut split = Self { delay: reached - start, ..Self::default() };
+        for &Step { span, .. } in steps {
+            split.gaps += span.start.saturating_sub(reached);
+            split.gaps_in_call +=
+                span.start.min(in_call.end).saturating_sub(reached.max(in_call.start));
+            split.busy += span.end.saturating_sub(reached.max(span.start));
+            reached = reached.max(span.end);
+        }
+        split
+    }
+
     pub fn total(self) -> u64 {
         self.delay.saturating_add(self.busy).saturating_add(self.gaps)
     }
@@ -75,24 +89,36 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// `stream_free` gives the latest end of other work on the launch's stream, up to a time.
-    pub(crate) fn of(launch: &Launch, stream_free: impl Fn(u64) -> u64) -> Option<Self> {
+    pub(crate) fn of(launch: &Launch) -> Option<Self> {
         let mut steps = Vec::with_capacity(launch.dispatches.len());
         for dispatch in &launch.dispatches {
             let (node, queue) = (dispatch.attribution.exact(), dispatch.command.queue);
             steps.push(Step { node, queue, span: dispatch.timing.measured()? });
         }
+        Self::new(launch.number, launch.span, steps)
+    }
+
+    pub(crate) fn new(number: u64, call: Span, mut steps: Vec<Step>) -> Option<Self> {
         steps.sort_by_key(|step| step.span.start);
-        let first = steps.first()?.span.start;
-        let start = launch.span.start.max(stream_free(first)).min(first);
-        let (mut split, mut reached) = (Split { delay: first - start, ..Split::default() }, first);
-        for &Step { span, .. } in &steps {
-            split.gaps += span.start.saturating_sub(reached);
-            split.gaps_in_call += span.start.min(launch.span.end).saturating_sub(reached);
-            split.busy += span.end.saturating_sub(reached.max(span.start));
-            reached = reached.max(span.end);
+        let start = call.start.min(steps.first()?.span.start);
+        Some(Self { number, call, start, split: Split::of(&steps, start, call), steps })
+    }
+
+    /// The host did not hold the GPU up while that ran other work: until `busy_until`, and for
+    /// the durations of the work that began during the call.
+    pub(crate) fn leave_out_other_work(
+        &mut self,
+        busy_until: u64,
+        later: impl Iterator<Item = u64>,
+    ) {
+        let first = self.steps[0].span.start;
+        self.start = self.start.max(busy_until).min(first);
+        self.split.delay = first - self.start;
+        if self.split.gaps_in_call > 0 {
+            self.split =
+                Split::of(&self.steps, self.start, Span { start: busy_until, ..self.call });
+            self.split.gaps_in_call = later.fold(self.split.gaps_in_call, u64::saturating_sub);
         }
-        Some(Self { number: launch.number, call: launch.span, start, split, steps })
     }
 
     /// From each node's first start to its last end.
@@ -175,9 +201,12 @@ impl LaunchTimes {
         Some(Split { delay: delay?, busy: busy?, gaps: gaps?, gaps_in_call: gaps_in_call? })
     }
 
-    /// The commonest bound, and how many launches had it.
+    /// The commonest bound, and how many launches had it. It is not the host if the launches were
+    /// busy for nine tenths of their time, as when many short ones wait and a few long ones do not.
     pub fn verdict(&self) -> Option<(Bound, u64)> {
-        let commonest = Bound::ALL.into_iter().zip(self.bounds).max_by_key(|&(_, count)| count);
+        let is_busy = self.busy.total() > self.total.total().map(|total| total / 10 * 9);
+        let bounds = Bound::ALL.into_iter().zip(self.bounds).skip(is_busy.into());
+        let commonest = bounds.max_by_key(|&(_, count)| count);
         let first = self.first.as_ref().map(|first| (first.split.bound(), 1));
         commonest.filter(|&(_, count)| count > 0).or(first)
     }

@@ -54,6 +54,7 @@ pub enum Timing {
 
 impl Timing {
     /// Of work that completed, from the times that its device gave.
+    #[inline]
     pub fn new(start: u64, end: u64) -> Self {
         if start > 0 && end >= start {
             Self::Measured(Span { start, end })

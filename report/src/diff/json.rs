@@ -1,6 +1,9 @@
 //! A diff for scripts, and for the page.
 
-use super::{Diff, Gate, Pair, has_twin};
+use super::account::Kind;
+use super::pairs::{Pair, has_twin};
+use super::words::Row;
+use super::{Diff, Gate};
 use crate::answers::Answer;
 use crate::json::Source;
 use crate::summary::Summary;
@@ -17,6 +20,49 @@ pub struct DiffData<'a> {
     graphs: Vec<GraphDiff<'a>>,
     added_graphs: Vec<usize>,
     removed_graphs: Vec<usize>,
+    reasons: &'a [String],
+    time: TimeDiff<'a>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct TimeDiff<'a> {
+    answer: [String; 2],
+    old_ns: i64,
+    new_ns: i64,
+    unjudged_share: f64,
+    parts: Vec<TimePart<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct TimePart<'a> {
+    kind: &'static str,
+    name: String,
+    source: Option<Source<'a>>,
+    old_count: Option<f64>,
+    new_count: Option<f64>,
+    old_ns: i64,
+    new_ns: i64,
+}
+
+impl<'a> From<Row<'a>> for TimePart<'a> {
+    fn from(row: Row<'a>) -> Self {
+        let [old_count, new_count] =
+            row.amounts.map(|own| (row.kind == Kind::Work).then_some(own.count));
+        let [old_ns, new_ns] = row.amounts.map(|own| own.total.round() as i64);
+        let kind = match row.kind {
+            Kind::Work => "work",
+            Kind::Overlap => "overlap",
+            Kind::HostNodes => "host_nodes",
+            Kind::Gaps => "gaps",
+            Kind::Concurrency => "concurrency",
+            Kind::Idle => "idle",
+            Kind::BeforeAndAfter => "start_and_exit",
+        };
+        let source = row.source.map(Source::from);
+        Self { kind, name: row.name, source, old_count, new_count, old_ns, new_ns }
+    }
 }
 
 #[derive(Serialize)]
@@ -127,13 +173,18 @@ impl Diff<'_> {
             Gate::Failed => "failed",
             Gate::CannotJudge => "undecided",
         });
+        let [old_ns, new_ns] = self.totals().map(|ns| ns.round() as i64);
+        let (answer, [unjudged_share, _]) = (self.time_sentences(), self.unjudged_and_waits());
+        let parts = self.rows().into_iter().map(TimePart::from).collect();
         DiffData {
+            reasons: self.reasons(),
+            time: TimeDiff { answer, old_ns, new_ns, unjudged_share, parts },
             schema: 1,
             answer: self.sentences(),
             gate,
-            graphs: self.pairs.iter().map(GraphDiff::new).collect(),
-            added_graphs: numbers(&self.added),
-            removed_graphs: numbers(&self.removed),
+            graphs: self.graphs.pairs.iter().map(GraphDiff::new).collect(),
+            added_graphs: numbers(&self.graphs.added),
+            removed_graphs: numbers(&self.graphs.removed),
         }
     }
 

@@ -164,10 +164,17 @@ impl Open {
             (direct.into(), revision.attribute(&self.deferred, false, |_, _| unseen))
         };
         let all = || self.direct.iter().chain(&self.deferred);
-        let dispatch = |(seen, attribution): (&Seen, _)| {
-            Dispatch::new(self.caller.clone(), seen.shape.command, seen.timing, attribution)
-        };
-        let dispatches = all().zip(direct.iter().cloned().chain(deferred)).map(dispatch).collect();
+        let mut dispatches = Vec::with_capacity(direct.len() + deferred.len());
+        for (seen, attributions) in [(&self.direct, &*direct), (&self.deferred, &deferred)] {
+            dispatches.extend(seen.iter().zip(attributions).map(|(seen, attribution)| {
+                Dispatch::new(
+                    self.caller.clone(),
+                    seen.shape.command,
+                    seen.timing,
+                    attribution.clone(),
+                )
+            }));
+        }
 
         let mut result = LaunchResult::new(self.returned, self.outcome, dispatches);
         if let Some(whole) = &self.whole {

@@ -32,6 +32,7 @@ impl OpenBuffer {
         appended: &BufferCommand,
         entry: &Entry,
         command: Option<Rc<Command>>,
+        recorded_at: Option<Source>,
     ) {
         let count = self.nodes.len() as u32;
         let node_of = |command: &Rc<Command>| {
@@ -45,6 +46,7 @@ impl OpenBuffer {
                 (node_kind(appended.kind), label.unwrap_or_default());
             // Only a kernel has a name of its own.
             let symbol = if kind == NodeKind::Kernel { symbol } else { Default::default() };
+            let source = source.or(recorded_at);
             self.nodes.push(NodeDeclaration { kind, symbol, source, ..Default::default() });
         }
         let waited_for = |point: u32| self.nodes_by_sync_point.get(&point).copied();

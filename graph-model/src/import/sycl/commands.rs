@@ -1,6 +1,7 @@
 //! The nodes that the runtime announces, and its scheduler's edges between them.
 
-use crate::event::{Event, ExecId};
+use super::transfers::Target;
+use crate::event::{Event, ExecId, Piece};
 use crate::import::Context;
 use crate::model::{Label, Runtime};
 use rustc_hash::FxHashMap;
@@ -35,6 +36,13 @@ pub struct Part {
     pub group: u32,
 }
 
+/// A host task of a graph whose launches the collector saw.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub first_part: ExecId,
+    pub number: u32,
+}
+
 #[derive(Default)]
 pub struct Command {
     pub label: Arc<Label>,
@@ -43,6 +51,11 @@ pub struct Command {
     pub node: Cell<Option<(u64, u32)>>,
     /// The buffer that it launched, or whose event it stands for.
     pub launched: Cell<Option<Part>>,
+    /// The launch of a whole graph that it is a piece of, or 0.
+    pub launch: Cell<u64>,
+    pub member: Cell<Option<Member>>,
+    /// Of a copy or a fill.
+    pub target: Cell<Option<Target>>,
     /// Until its task ends. Only unplaced host tasks keep theirs.
     pub before: RefCell<Vec<Rc<Command>>>,
     /// The nearest submissions before it.
@@ -85,12 +98,19 @@ pub struct Commands {
     /// By event and instance, until the task begins. Ids are reused, so edges go by the latest.
     announced: FxHashMap<(u64, u64), Rc<Command>>,
     latest: Recent<Rc<Command>>,
-    /// The buffer of each launch, by its event in the Unified Runtime.
-    launches: Recent<Part>,
+    /// By its event in the Unified Runtime, each launched buffer with the launch of its whole graph.
+    launches: Recent<(Part, u64)>,
 }
 
 impl Commands {
-    pub fn announce(&mut self, context: &mut Context, log: usize, node: &SyclNode) {
+    /// `launch` is the one that the thread is submitting, or 0.
+    pub fn announce(
+        &mut self,
+        context: &mut Context,
+        log: usize,
+        node: &SyclNode,
+        launch: u64,
+    ) -> Rc<Command> {
         let [category, name, function, file] = [node.category, node.name, node.function, node.file]
             .map(|id| context.definitions.text(log, id));
         let given = (node.line > 0 && !file.is_empty()).then_some(Source { file, line: node.line });
@@ -112,21 +132,31 @@ impl Commands {
         let mut command = Command::default();
         (command.label, command.role) =
             (Label { runtime: Runtime::Sycl, symbol, source }.into(), role);
-        command.launched.set(event.and_then(|event| self.launches.get(&event).copied()));
+        if let Some(&(part, launch)) = event.and_then(|event| self.launches.get(&event)) {
+            (command.launched, command.launch) = (Some(part).into(), launch.into());
+        } else if role == Role::UnplacedHostTask || &*command.label.symbol == "exec command buffer"
+        {
+            command.launch.set(launch);
+        }
         let command = Rc::new(command);
         self.latest.insert(node.event, command.clone());
         // An event's node has no task.
         if event.is_none() {
-            self.announced.insert((node.event, node.instance), command);
+            self.announced.insert((node.event, node.instance), command.clone());
         }
+        command
+    }
+
+    pub fn latest(&self, event: u64) -> Option<Rc<Command>> {
+        self.latest.get(&event).cloned()
     }
 
     pub fn take_announced(&mut self, key: (u64, u64)) -> Option<Rc<Command>> {
         self.announced.remove(&key)
     }
 
-    pub fn note_launch(&mut self, event: u64, part: Part) {
-        self.launches.insert(event, part);
+    pub fn note_launch(&mut self, event: u64, part: Part, launch: u64) {
+        self.launches.insert(event, (part, launch));
     }
 
     pub fn link(&mut self, from: u64, to: u64) {
@@ -147,9 +177,16 @@ impl Commands {
 }
 
 impl Command {
+    /// `None` until it has launched its buffer.
+    pub fn piece(&self) -> Option<Piece> {
+        let host_task = self.member.get().map(|member| Piece::HostTask(member.number));
+        host_task.or(self.launched.get().map(|part| Piece::Part(part.exec)))
+    }
+
     /// A task that enqueued nothing built a graph or recorded into one: it is no submission.
     pub fn finish(&self, context: &mut Context, enqueued: bool) {
-        let is_host = matches!(self.role, Role::HostTask | Role::UnplacedHostTask);
+        let is_host = matches!(self.role, Role::HostTask | Role::UnplacedHostTask)
+            && self.member.get().is_none();
         if is_host || self.role == Role::Submission && enqueued && self.node.get().is_none() {
             context.emit(Event::HostWork(self.label.clone(), None, self.submissions_before.take()));
         }

@@ -1,5 +1,6 @@
-//! Host tasks split a graph into several command buffers, and no event says which belong together.
-//! Two count as parts of one graph if they were made one after the other under the same call
+//! Host tasks split a graph into several command buffers, and XPTI does not say which belong together.
+//! This is for graphs whose `finalize()` the collector did not see, as in logs of version 1.
+//! Two buffers count as parts of one graph if they were made one after the other under the same call
 //! stack, and a launch ran them with only unplaced host tasks between.
 
 use super::commands::{Command, LONGEST_HOST_CHAIN, Part, Role};
@@ -13,7 +14,7 @@ pub struct Parts {
     /// By thread, until it launches: the stack of its last buffer, and that buffer's group.
     building: FxHashMap<u32, (u32, u32)>,
     groups: u32,
-    host_tasks: u32,
+    pub host_tasks: u32,
 }
 
 /// A search from one launch, back through the host tasks that it had to wait for.
@@ -43,8 +44,8 @@ impl Parts {
         command: Option<&Command>,
     ) {
         self.building.remove(&thread);
-        if let Some(command) = command {
-            command.launched.set(Some(launched));
+        command.inspect(|command| command.launched.set(Some(launched)));
+        if let Some(command) = command.filter(|command| command.launch.get() == 0) {
             let (host_tasks, visited) = (&mut self.host_tasks, Vec::new());
             let mut search = Search { launched, is_first, host_tasks, visited };
             search.leads_back(context, command, Piece::Part(launched.exec), 0);

@@ -1,0 +1,3 @@
+//! This collector's log.
+
+pub static LOG: collector::Log = collector::Log::new("sycl");
