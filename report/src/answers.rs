@@ -206,7 +206,7 @@ fn unknowns(graph: &Graph, detail: Detail) -> Vec<String> {
     let gaps = graph.unrevealed();
     let others = [
         (!graph.is_timed).then(|| {
-            "Node times are not measured: this device gives none for a graph's nodes.".into()
+            "Node times are not measured: dagprof saw none of them reach a GPU that it can time.".into()
         }),
         (graph.is_timed
             && graph.is_split

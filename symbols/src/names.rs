@@ -32,7 +32,14 @@ pub fn short(symbol: &str) -> String {
     };
     match scopes[..] {
         [outermost, .., last] if last.starts_with(['{', '\'']) => {
-            format!("lambda in {}", without_brackets(outermost))
+            let function = without_brackets(
+                scopes
+                    .iter()
+                    .find(|scope| is_function(scope) && !scope.starts_with(['(', '{']))
+                    .unwrap_or(&outermost),
+            );
+            // A template's name comes with the type of its result.
+            format!("lambda in {}", function.rsplit(' ').next().unwrap_or(function))
         }
         _ => scopes[scopes
             .iter()
@@ -127,6 +134,12 @@ mod tests {
                 "sycl::_V1::detail::RoundedRangeKernel<item<1, true>, 1, Mix<a, b> >",
                 "Mix<a, b>",
                 "Mix",
+            ),
+            (
+                "typeinfo name for void ns::run<int>(int)::{lambda()#1}",
+                "void ns::run<int>(int)::{lambda()#1}",
+                "lambda in run",
+                "lambda in run",
             ),
             ("f", "f", "f", "f"),
             ("_Znot a symbol", "_Znot a symbol", "_Znot a symbol", "_Znot a symbol"),

@@ -38,7 +38,6 @@ unsafe extern "C" fn xptiTraceInit(
                 framework.subscribe(c"sycl", &[trace_node_create, trace_edge_create, trace_task_begin, trace_task_end], sycl::notify);
             }
             b"ur.call" if ur::KNOWN_VERSIONS.contains(&(major, minor)) => {
-                standalone::route_hip_calls();
                 let kinds = [trace_function_with_args_begin, trace_function_with_args_end];
                 framework.subscribe(c"ur.call", &kinds, ur::notify);
             }

@@ -15,8 +15,18 @@ use trace_log::record::{SyclGraphFinalized, SyclHostTaskRuns, SyclLaunching};
 
 /// In place of a file's name. The line is then the id of a stack.
 pub const CALL_STACK: &CStr = c"<call stack>";
-/// The same, while a host task is enqueued and runs. The column is then its event.
+/// The same, while a host task is enqueued and runs. Line and column, which are cut to 32 bits
+/// on the way, are then the halves of its event.
 const HOST_TASK: &CStr = c"<host task>";
+
+/// SYCL's headers that submit in their own name. A location has no folder to tell them by.
+const SUBMITTING_HEADERS: [&[u8]; 5] = [
+    b"enqueue_functions.hpp",
+    b"free_function_commands.hpp",
+    b"queue.hpp",
+    b"handler.hpp",
+    b"reduction.hpp",
+];
 
 /// `sycl::detail::code_location`.
 #[derive(Clone, Copy)]
@@ -111,8 +121,8 @@ unsafe extern "C-unwind" fn enter(scope: *mut Scope, given: *const Location) {
     // SAFETY: the arguments are the real function's, which copies the location.
     unsafe {
         let (file, line) = (c_bytes((*given).file), (*given).line);
-        let is_users =
-            line > 0 && !file.is_empty() && !file.windows(13).any(|part| part == b"include/sycl/");
+        let name = file.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let is_users = line > 0 && !name.is_empty() && !SUBMITTING_HEADERS.contains(&name);
         let better = if is_users { None } else { Location::of_stack() };
         (real().enter)(scope, better.as_ref().map_or(given, std::ptr::from_ref))
     }
@@ -223,7 +233,7 @@ fn note_run(slot: usize) -> Invoker {
         // SAFETY: it gives the thread's location, whose file is null or a C string.
         let (file, event) = unsafe {
             let location = *(real().location)(&mut Scope::default());
-            (c_bytes(location.file), location.column)
+            (c_bytes(location.file), location.line << 32 | location.column & 0xffff_ffff)
         };
         if file == HOST_TASK.to_bytes() {
             LOG.write(&SyclHostTaskRuns { time: now(), event, stack }, &[]);
@@ -241,7 +251,11 @@ pub fn watches_host_tasks() -> bool {
 pub fn begin_host_task(event: u64) {
     // SAFETY: the location is the thread's own, and the texts are static.
     let hidden = unsafe {
-        (real().location)(&mut Scope::default()).replace(Location::named(HOST_TASK, 0, event))
+        (real().location)(&mut Scope::default()).replace(Location::named(
+            HOST_TASK,
+            event >> 32,
+            event,
+        ))
     };
     HIDDEN_LOCATION.set(Some(hidden));
 }

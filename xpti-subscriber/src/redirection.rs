@@ -43,7 +43,7 @@ impl File {
     }
 }
 
-/// Makes each file but `spared` call `target(name)`, where that is some, in place of its import.
+/// Makes each file but this one and `spared` call `target(name)`, where that is some, in place of its import.
 ///
 /// # Safety
 /// Each target can stand in for the function of that name, and is never unloaded.
@@ -52,7 +52,10 @@ pub unsafe fn redirect(
     is_wanted: impl Fn(&[u8]) -> bool,
     target: impl Fn(&[u8]) -> Option<usize>,
 ) {
-    for file in File::all().iter().filter(|file| file.range != spared.range) {
+    let own = File::all as *const () as usize;
+    for file in
+        File::all().iter().filter(|file| file.range != spared.range && !file.range.contains(&own))
+    {
         let Some(_open) = file.open() else { continue };
         for import in imports(&file.range, &is_wanted) {
             // SAFETY: the file is open, and the rest is the caller's promise.

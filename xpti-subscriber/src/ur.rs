@@ -2,7 +2,7 @@
 
 use crate::framework::Event;
 use crate::log::LOG;
-use crate::native_graphs;
+use crate::{native_graphs, standalone};
 use bindings::ur::*;
 use bindings::xpti::{function_with_args_t, trace_function_with_args_begin};
 use collector::{c_bytes, c_slice};
@@ -70,6 +70,7 @@ pub unsafe extern "C" fn notify(
     LOG.guard(|| {
         if is_unexpectedly_silent() {
             ACCOUNTED_FOR.store(true, Ordering::Relaxed);
+            standalone::route_hip_calls();
         }
         // SAFETY: on this stream the data describes a call, whose name is a C string.
         let (call, name) = unsafe {

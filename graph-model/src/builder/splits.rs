@@ -2,8 +2,8 @@
 
 use super::output::Lifetime;
 use crate::model::*;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use symbols::Source;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,17 +72,19 @@ impl Splits {
         let has_whole_launches = parts(pieces).count() == 1
             || self.together.contains(&(Piece::Part(first), Piece::Part(first)));
         let first = &graphs[first];
-        let host_task = NodeDeclaration { kind: NodeKind::Host, ..Default::default() };
-        let host_task = Graph::new(Topology::new(first.runtime, [host_task], Vec::new()));
+        let graph_of = |&piece: &Piece| match piece {
+            Piece::Part(index) => Cow::Borrowed(&graphs[index]),
+            Piece::HostTask(number) => {
+                let source = self.host_task_sources.get(&number).cloned();
+                let node = NodeDeclaration { kind: NodeKind::Host, source, ..Default::default() };
+                Cow::Owned(Graph::new(Topology::new(first.runtime, [node], Vec::new())))
+            }
+        };
+        let own_graphs = Vec::from_iter(pieces.iter().map(graph_of));
         let (mut nodes, mut edges, mut placed) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for &piece in pieces {
-            let part = if let Piece::Part(index) = piece { &graphs[index] } else { &host_task };
+        for (&piece, part) in pieces.iter().zip(&own_graphs) {
             let offset = nodes.len() as NodeId;
             nodes.extend(part.declarations.iter().cloned());
-            if let Piece::HostTask(number) = piece {
-                Arc::make_mut(&mut nodes[offset as usize]).source =
-                    self.host_task_sources.get(&number).cloned();
-            }
             edges.extend(part.edges.iter().map(|&(from, to)| (from + offset, to + offset)));
             placed.insert(piece, (part, offset));
         }
