@@ -21,7 +21,7 @@ thread_local! {
 
 static RETIREMENT: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 
-#[inline]
+#[inline(always)]
 pub fn append<B: Body>(writer: &'static LogWriter, body: &B, tail: &[u8]) {
     // SAFETY: it has no destructor, and the reference stays in this function. Unlike a closure,
     // this lets the record's size be known where it is copied.

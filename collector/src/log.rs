@@ -74,7 +74,7 @@ impl Log {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write<B: Body>(&'static self, body: &B, tail: &[u8]) {
         if let Some(open) = self.opened() {
             lane::append(&open.writer, body, tail);

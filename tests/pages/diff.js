@@ -3,7 +3,7 @@ const assert = require("node:assert/strict");
 
 module.exports = async (page, address) => {
   await page.goto(address);
-  assert.match(await page.textContent("#diff-answer"), /^1 node changed, 1 node added/);
+  assert.match(await page.textContent("#diff-answer"), /^The run took .*solve.*1 node changed/);
   assert.deepEqual(await page.locator("#diff td:first-child").allTextContents(), [
     "slower",
     "added",

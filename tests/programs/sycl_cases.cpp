@@ -174,6 +174,14 @@ static void host_tasks(sycl::queue &queue) {
   queue.submit(on_host).wait();
 }
 
+static void chain_of_seven(sycl::queue &queue) {
+  Graph graph(queue);
+  auto last = graph.add(step(1));
+  for (int tag = 2; tag <= 7; tag++) last = graph.add(step(tag), {After(last)});
+  auto exec = graph.finalize();
+  launch(queue, exec, 30);
+}
+
 // Twice, side by side: a kernel, a host task of `ms`, and a kernel.
 static void two_roots(sycl::queue &queue, double ms) {
   Graph graph(queue);
@@ -258,6 +266,7 @@ int main(int, char **argv) {
       {"buffers", buffers},
       {"host_tasks", host_tasks},
       {"two_roots", [&](sycl::queue &queue) { two_roots(queue, std::stod(argv[2])); }},
+      {"chain", chain_of_seven},
       {"mixed", mixed},
       {"statics", [&](sycl::queue &queue) { statics(queue, argv[2]); }}};
   cases.at(argv[1])(queue);

@@ -110,7 +110,7 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
         assert!(!run.stderr.contains("ld.so"), "{run:?}");
         run.stdout
     };
-    assert_has(&on_old_glibc("dagprof", "report dagprof-trace"), "(OpenMP): 20 nodes");
+    assert_has(&on_old_glibc("dagprof", "report dagprof-trace --run all"), "(OpenMP): 20 nodes");
     on_old_glibc("dagprof", "convert dagprof-trace -f rocpd parquet");
     assert_has(&on_old_glibc("hrr-playback", "x.hrr --info"), "Graph launches:");
     for file in collectors.iter().chain([&tree.join("bin/dagprof")]) {

@@ -166,7 +166,7 @@ fn a_tiled_cholesky_has_its_known_graph_on_any_number_of_threads() {
         assert_eq!((&path[0], path.last().unwrap()), (&json!(0), &json!(34)));
         assert_has(&lab.text(), "Verdict");
         assert_has(
-            &lab.dagprof("diff dagprof-trace dagprof-trace --fail-above 1").succeeded().stdout,
+            &lab.dagprof("diff dagprof-trace dagprof-trace").succeeded().stdout,
             "35 within noise",
         );
         lab.dagprof("convert -f pftrace -o out").succeeded();

@@ -216,6 +216,21 @@ fn a_slower_host_task_fails_the_gate() {
 }
 
 #[test]
+fn a_port_to_hip_with_other_names_is_compared_node_by_node() {
+    let lab = run("chain", 30 * 28);
+    crate::diffs::trace(&lab, "hip", "chain nodes 7");
+    let gate = lab.dagprof("diff dagprof-trace hip --fail-above 10 --format json");
+    let diff: Value = serde_json::from_str(&gate.stdout).unwrap();
+    let changed = &diff["graphs"][0]["changed"];
+    assert_eq!(
+        [each(changed, "old_id"), each(changed, "id")],
+        [(); 2].map(|()| json!([0, 1, 2, 3, 4, 5, 6]))
+    );
+    assert_eq!(gate.status.code(), Some(1));
+    assert_has(&gate.stdout, "by their place: Step with load, Step with solve");
+}
+
+#[test]
 fn the_subscriber_alone_gives_times() {
     // A program that links HIP has it loaded before the subscriber.
     for preload in ["", "libamdhip64.so"] {

@@ -90,7 +90,7 @@ impl Mapping {
     }
 
     /// Writes a record at the word with this index. Returns false if it does not fit.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, word: usize, kind: u8, body: &[u8], tail: &[u8]) -> bool {
         let length = body.len() + tail.len();
         if word >= self.size / WORD || record_size(length) > self.size - word * WORD {

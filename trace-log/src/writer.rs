@@ -278,7 +278,7 @@ impl Lane {
     }
 
     /// Appends a record, or counts it as lost. Takes a lock only when the chunk is full.
-    #[inline]
+    #[inline(always)]
     pub fn append<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) {
         if !self.try_append(log, body, tail) {
             log.count_lost(1);
@@ -286,7 +286,7 @@ impl Lane {
     }
 
     /// The same for a record that the trace can do without. Returns whether it was written.
-    #[inline]
+    #[inline(always)]
     pub fn try_append<B: Body>(&mut self, log: &LogWriter, body: &B, tail: &[u8]) -> bool {
         // The rare path does not get the body, or it would be copied by way of the stack.
         let needed = record_size(size_of_val(body) + tail.len());
@@ -306,7 +306,7 @@ impl Lane {
     }
 
     /// Returns false if the chunk has no room for it.
-    #[inline]
+    #[inline(always)]
     fn put<B: Body>(&mut self, body: &B, tail: &[u8]) -> bool {
         let (body, word) = (body.as_bytes(), self.used / WORD);
         if !self.chunk.as_mut().is_some_and(|chunk| chunk.put(word, B::KIND, body, tail)) {

@@ -94,12 +94,15 @@ impl Launches {
     }
 
     pub fn add_opaque(
-        &self,
+        &mut self,
         output: &mut Output,
         target: Target,
         call: LaunchCall,
         result: LaunchResult,
     ) -> io::Result<()> {
+        if result.outcome == Outcome::Failed {
+            self.parts.note_failure(target.place.graph());
+        }
         // The runtime beneath counts what reached it, unless collection was paused.
         let is_timed = target.place.graph().is_some_and(|at| output.process.graphs[at].is_timed);
         let has_reached_it = self.last_begun.get(&call.caller.thread) >= Some(&call.time);

@@ -3,7 +3,7 @@
 
 use super::occupancy::{Interval, Owner};
 use crate::model::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Which launch of which split graph a part's launch belongs to.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub struct Parts {
     /// By the index of a part's graph: its next launch's.
     shares: FxHashMap<usize, Share>,
     ended: FxHashMap<(usize, u64), Vec<Option<Interval>>>,
+    /// First parts of graphs whose launches can no longer be joined.
+    out_of_step: FxHashSet<usize>,
 }
 
 impl Parts {
@@ -42,8 +44,17 @@ impl Parts {
         Some(*next)
     }
 
+    /// After a part has failed to launch, the later ones may have missed a turn.
+    pub fn note_failure(&mut self, graph: Option<usize>) {
+        self.out_of_step
+            .extend(graph.and_then(|graph| self.shares.get(&graph)).map(|share| share.first));
+    }
+
     /// Gives the whole launch once its last part has ended.
     pub fn end(&mut self, share: Share, mut interval: Option<Interval>) -> Option<Interval> {
+        if self.out_of_step.contains(&share.first) {
+            return interval.map(|interval| Interval { owner: Owner::Nothing, ..interval });
+        }
         if let Some(Interval { owner: Owner::Launch(_, Some(timeline)), .. }) = &mut interval {
             let nodes = timeline.steps.iter_mut().filter_map(|step| step.node.as_mut());
             nodes.for_each(|node| *node += share.offset);

@@ -235,6 +235,8 @@ impl Diff<'_> {
                 "Nothing is judged.".into(),
             ];
         }
+        let outside = self.rows().into_iter().filter(|row| row.kind == Kind::BeforeAndAfter);
+        let outside: f64 = outside.flat_map(|row| row.amounts).map(|own| own.total).sum();
         let who = if self.account.ranks[1].len() > 1 { "The mean rank" } else { "The run" };
         let (growth, by) = (signed(new - old, "+"), 100.0 * (new - old) / old);
         [
@@ -244,8 +246,9 @@ impl Diff<'_> {
                 signed(new, "")
             ),
             format!(
-                "Not judged: {} of the time, such as start-up and single slow launches. Waits, which are {}, count only if they differ by over {}%.",
+                "Not judged: {} of the time ({} is start-up and exit). Waits are {}, and count only if they differ by over {}%.",
                 percent(unjudged),
+                percent(outside / (old + new)),
                 percent(waits),
                 self.rules.host_noise_percent
             ),

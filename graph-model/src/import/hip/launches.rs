@@ -38,7 +38,10 @@ impl Launches {
     pub fn begin(&mut self, begin: &LaunchBegin, caller: Caller, revision: Rc<RefCell<Revision>>) {
         let outstanding = (begin.deferred == 1).then(|| Outstanding::new(&revision.borrow().index));
         let (whole, returned) = ((begin.as_whole == 1).then(WholeLaunch::default), begin.time);
-        let open = Open { revision, caller, returned, outstanding, whole, ..Open::default() };
+        let direct =
+            Vec::with_capacity(whole.as_ref().map_or(revision.borrow().index.kernels.len(), |_| 0));
+        let open =
+            Open { revision, caller, returned, direct, outstanding, whole, ..Open::default() };
         self.0.insert(LaunchId(begin.launch), open);
     }
 
