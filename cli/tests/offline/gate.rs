@@ -70,7 +70,12 @@ fn a_run_that_ends_early_is_not_passed() {
 #[test]
 fn one_slow_rank_of_many_fails_and_a_missing_one_is_not_passed() {
     let job = Solver { ranks: 16, ..Solver::default() };
-    gate(&runs(job, Solver { ranks: 16, ..with(OneRank, 0.25) }), "", 1, "The time of rank 0 grew");
+    gate(
+        &runs(job, Solver { ranks: 16, ..with(OneRank, 0.25) }),
+        "",
+        1,
+        "The judged time of rank 0 grew",
+    );
     gate(&runs(job, Solver { ranks: 15, ..job }), "", 2, "differ: 0-15 then, and 0-14 now");
 }
 
@@ -106,7 +111,7 @@ fn a_slower_host_fails_beyond_its_noise() {
         log.finish();
     }
     gate(&folder, "", 0, "count only if they differ by over 100%");
-    gate(&folder, "--host-noise 20", 1, "The time grew by 39.7%");
+    gate(&folder, "--host-noise 20", 1, "The judged time grew by 39.7%");
 }
 
 #[test]

@@ -176,14 +176,12 @@ impl<'a> Ledger<'a> {
         let needed = TO_FAIL + (ranks as f64).ln() / 3.0;
         let mut slower =
             views.iter().filter(|(_, own)| own.at_least > limit && own.deviations > needed);
-        failures.extend(
-            slower
-                .next()
-                .map(|(how, own)| format!("The time{of_rank} grew by {:.1}%{how}.", own.percent)),
-        );
+        failures.extend(slower.next().map(|(how, own)| {
+            format!("The judged time{of_rank} grew by {:.1}%{how}.", own.percent)
+        }));
         if let Some((how, own)) = views.iter().find(|(_, own)| own.at_most > limit) {
             doubts.push(format!(
-                "The time{of_rank} changed by {:+.1}%{how}, and noise could hide {:+.1}%. More launches would tell.",
+                "The judged time{of_rank} changed by {:+.1}%{how}, and noise could hide {:+.1}%. More launches would tell.",
                 own.percent, own.at_most
             ));
         }
