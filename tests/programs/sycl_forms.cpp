@@ -23,10 +23,10 @@ struct Reset {
 };
 
 static int host_runs;
-static const sycl::range<1> few(64), rounded(100003);
-static const sycl::nd_range<1> tiles(64, 64);
 
 static void record(sycl::queue &q, int *v) {
+  const sycl::range<1> few(64), rounded(100003);
+  const sycl::nd_range<1> tiles(64, 64);
   q.submit([](handler &h) { h.host_task([] { host_runs += 1; }); });
   q.parallel_for(few, Scale{v});
   q.parallel_for(rounded, Scale{v + 1});
@@ -50,6 +50,8 @@ static void record(sycl::queue &q, int *v) {
 }
 
 static void add(Graph &g, int *v) {
+  const sycl::range<1> few(64), rounded(100003);
+  const sycl::nd_range<1> tiles(64, 64);
   std::optional<ex::node> last;
   const auto next = [&](ex::node node) {
     if (last) g.make_edge(*last, node);
