@@ -45,6 +45,11 @@ pub fn segments(file: &libc::dl_phdr_info, kind: u32) -> impl Iterator<Item = Ra
     })
 }
 
+/// From its first loaded segment to its last.
+pub fn extent(file: &libc::dl_phdr_info) -> Option<Range<usize>> {
+    segments(file, libc::PT_LOAD).reduce(|first, next| first.start..next.end)
+}
+
 pub fn any(has_name: impl Fn(&[u8]) -> bool) -> bool {
     visit_until(|file| has_name(name(file)))
 }
@@ -80,9 +85,7 @@ pub(crate) fn is_in_program(address: usize) -> bool {
     if RANGE[1].load(Ordering::Acquire) == 0 {
         // The program comes first.
         visit_until(|program| {
-            let whole =
-                segments(program, libc::PT_LOAD).reduce(|first, next| first.start..next.end);
-            let Range { start, end } = whole.unwrap_or(1..1);
+            let Range { start, end } = extent(program).unwrap_or(1..1);
             RANGE[0].store(start, Ordering::Relaxed);
             RANGE[1].store(end, Ordering::Release);
             true

@@ -1,7 +1,7 @@
 //! Does for the files that are loaded what a preload would have done.
 
 use collector::imports;
-use collector::loaded::{self, segments, visit_until};
+use collector::loaded::{self, visit_until};
 use libloading::os::unix::{Library, RTLD_LAZY};
 use std::ffi::OsStr;
 use std::ops::Range;
@@ -17,8 +17,8 @@ impl File {
     pub fn all() -> Vec<Self> {
         let mut files = Vec::new();
         visit_until(|info| {
-            let range = segments(info, libc::PT_LOAD).reduce(|first, next| first.start..next.end);
-            files.push(Self { path: loaded::name(info).into(), range: range.unwrap_or(0..0) });
+            let range = loaded::extent(info).unwrap_or(0..0);
+            files.push(Self { path: loaded::name(info).into(), range });
             false
         });
         files

@@ -69,8 +69,7 @@ impl Object {
     pub fn all() -> Vec<Self> {
         let mut objects = Vec::new();
         loaded::visit_until(|info| {
-            let segments = loaded::segments(info, libc::PT_LOAD);
-            let range = segments.reduce(|first, next| first.start..next.end).unwrap_or(0..0);
+            let range = loaded::extent(info).unwrap_or(0..0);
             let name = CString::new(loaded::name(info)).unwrap_or_default();
             objects.push(Self { range, place: objects.len(), name });
             false

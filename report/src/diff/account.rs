@@ -1,6 +1,7 @@
 //! Divides all the time of two runs into parts that add up, and pairs the parts.
 
 use super::pairs::Graphs;
+use super::rules::Known;
 use crate::Report;
 use crate::summary::Summary;
 use derive_more::{Add, AddAssign, Sum};
@@ -82,6 +83,15 @@ pub struct Part {
 }
 
 impl Part {
+    /// What `--accept` knows it by.
+    pub fn known_as(&self) -> Known<'_> {
+        if self.kind == Kind::HostNodes {
+            ("host", None)
+        } else {
+            (&self.name, self.source.as_ref())
+        }
+    }
+
     pub fn sums(&self) -> [Amount; 2] {
         self.amounts.each_ref().map(|by_rank| by_rank.values().copied().sum())
     }

@@ -63,16 +63,13 @@ struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     fn new(account: &Account, rank: Rank, rules: &'a Rules, limit: f64) -> Self {
-        let is_accepted = |part: &Part| match part.kind {
-            Kind::HostNodes => rules.accepts(("host", None)),
-            _ => rules.accepts((&part.name, part.source.as_ref())),
-        };
         let own = |part: &Part| {
             let [old, new] =
                 part.amounts.each_ref().map(|all| all.get(&rank).copied().unwrap_or_default());
             // An accepted node that ran beside others must not earn them any slack.
             let is_relief = part.kind == Kind::Overlap && new.usual < old.usual;
-            let is_frozen = is_accepted(part) || is_relief && !rules.accepted.is_empty();
+            let is_frozen =
+                rules.accepts(part.known_as()) || is_relief && !rules.accepted.is_empty();
             (part.kind, [old, if is_frozen { old } else { new }])
         };
         Self { rules, limit, parts: account.parts.iter().map(own).collect() }
@@ -227,8 +224,7 @@ fn slower_alone(graphs: &Graphs, account: &Account, rules: &Rules, limit: f64) -
     let all = sum(work.clone().map(Part::sums))[0].usual;
     // One name may pool calls of many sizes, whose median means little. So it must also weigh something.
     let weighs = |[old, new]: Both| new.usual - old.usual > all / 100.0;
-    let others = work
-        .filter(|part| weighs(part.sums()) && !rules.accepts((&part.name, part.source.as_ref())));
+    let others = work.filter(|part| weighs(part.sums()) && !rules.accepts(part.known_as()));
     let others = others.filter_map(|part| Some((shortened(&part.name), part.shift?)));
     let all = graphs.pairs.iter().flat_map(|pair| slower_nodes(pair, rules)).chain(others);
     let over = Vec::from_iter(

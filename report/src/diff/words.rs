@@ -312,10 +312,7 @@ impl Diff<'_> {
         let ungated = list(ungated.map(|gated| gated.name().into()), usize::MAX);
         sentences.extend((!ungated.is_empty()).then(|| format!("Not gated: {ungated}.")));
         sentences.extend(self.rules.accepted.iter().map(|wanted| {
-            let is_meant = |part: &Part| match part.kind {
-                Kind::HostNodes => wanted == "host",
-                _ => is_called((&part.name, part.source.as_ref()), wanted),
-            };
+            let is_meant = |part: &Part| is_called(part.known_as(), wanted);
             let note = if self.account.parts.iter().any(is_meant) {
                 ""
             } else {
