@@ -7,7 +7,8 @@ use std::{env, fs};
 /// For builds whose collectors are shipped beside them, and so need not be built twice.
 const OPT_OUT: &str = "DAGPROF_SEPARATE_COLLECTORS";
 /// Each one's folder, package and file.
-const COLLECTORS: [(&str, &str, &str); 3] = [
+const COLLECTORS: [(&str, &str, &str); 4] = [
+    ("cuda-backend", "dagprof-cuda", "libdagprof_cuda.so"),
     ("hip-backend", "dagprof-hip", "libdagprof_hip.so"),
     ("ompt-tool", "dagprof-ompt", "libdagprof_ompt.so"),
     ("xpti-subscriber", "dagprof-xpti", "libxpti_rs.so"),

@@ -4,6 +4,8 @@
 #![allow(unsafe_op_in_unsafe_fn, unnecessary_transmutes)]
 
 #[rustfmt::skip]
+pub mod cuda;
+#[rustfmt::skip]
 pub mod hip;
 #[rustfmt::skip]
 mod hip_functions;

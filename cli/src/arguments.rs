@@ -62,6 +62,9 @@ pub enum Subcommand {
         /// What --check runs on this GPU
         #[arg(long, hide = true, value_name = "GPU")]
         run_workload: Option<i32>,
+        /// The same for CUDA
+        #[arg(long, hide = true, value_name = "GPU")]
+        run_cuda_workload: Option<u32>,
     },
     /// Print a shell's completion script
     Completions(Completions),
@@ -93,7 +96,8 @@ pub struct Trace {
     #[arg(long, value_enum, ignore_case = true, default_value_t = Unit::Sec, value_name = "UNIT")]
     #[arg(help_heading = "Running")]
     pub collection_period_unit: Unit,
-    /// Time a HIP graph's `nodes`, only each whole `launch`, or the nodes of every Nth: `sample:N`
+    /// Time a graph's `nodes`, only each whole `launch`, the nodes of every Nth (`sample:N`), or of a
+    /// few (`auto`) [default: auto for CUDA, nodes for HIP]
     #[arg(long, value_name = "DETAIL", env = DETAIL_VARIABLE, help_heading = "Running")]
     pub graph_detail: Option<GraphDetail>,
     /// Also record the program's HIP calls and data in this folder, for `dagprof replay`

@@ -1,6 +1,6 @@
 //! Makes a program's runtimes load the collectors.
 
-use crate::installation::{HIP, OPENMP, SYCL, collectors_folder};
+use crate::installation::{CUDA, HIP, OPENMP, SYCL, collectors_folder};
 use anyhow::Result;
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -43,6 +43,20 @@ pub fn preload(command: &mut Command, library: &Path) {
     }
 }
 
+/// Each names one library, so another tool's stays.
+const CUDA_VARIABLES: [&str; 2] = ["CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"];
+
+/// The first of those that is taken, as `NAME=value`.
+pub fn other_cuda_tool() -> Option<String> {
+    CUDA_VARIABLES.into_iter().find_map(other_tool_in)
+}
+
+fn other_tool_in(variable: &str) -> Option<String> {
+    let library =
+        env::var_os(variable).filter(|own| !own.is_empty() && !Path::new(own).ends_with(CUDA))?;
+    Some(format!("{variable}={}", library.display()))
+}
+
 pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     let folder = collectors_folder()?;
     // Preloaded, it can give way to another tool, and notice a runtime that never asks for one.
@@ -52,6 +66,10 @@ pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     preload(command, &folder.join(HIP));
     // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
     command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
+
+    for variable in CUDA_VARIABLES.into_iter().take_while(|name| other_tool_in(name).is_none()) {
+        command.env(variable, folder.join(CUDA));
+    }
 
     append(command, "XPTI_SUBSCRIBERS", b',', folder.join(SYCL));
     append(command, "UR_ENABLE_LAYERS", b',', "UR_LAYER_TRACING");

@@ -64,6 +64,9 @@ fn run() -> Result<ExitCode> {
         (Some(Subcommand::Doctor { run_workload: Some(gpu), .. }), _) => {
             doctor::run_workload(gpu).map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Doctor { run_cuda_workload: Some(gpu), .. }), _) => {
+            doctor::run_cuda_workload(gpu).map(|()| ExitCode::SUCCESS)
+        }
         (Some(Subcommand::Doctor { check, .. }), _) => doctor::run(check),
         (Some(Subcommand::Completions(which)), _) => {
             manuals::complete(&which).map(|()| ExitCode::SUCCESS)

@@ -142,6 +142,11 @@ impl<'a> Run<'a> {
         let wants_openmp =
             arguments.domains.chosen().map(|domains| domains.contains(&Domain::OpenMp));
         collectors::load_into(command, wants_openmp != Some(false))?;
+        if let Some(taken) = collectors::other_cuda_tool() {
+            say(format_args!(
+                "another tool has {taken}, so dagprof leaves that part of CUDA to it"
+            ));
+        }
         if wants_openmp == Some(true) {
             let inherited =
                 || env::var("ROCPROF_OMPT_TRACE_OPERATIONS").ok().filter(|words| !words.is_empty());
@@ -238,7 +243,9 @@ impl<'a> Run<'a> {
                 ));
                 return Ok(());
             }
-            say("nothing was traced: the program did not use HIP, ROCr, SYCL, or OpenMP with OMPT");
+            say(
+                "nothing was traced: the program did not use HIP, ROCr, CUDA, SYCL, or OpenMP with OMPT, or it ran under Nsight",
+            );
             if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
             {
                 say("GCC's libgomp has no OMPT: for such a program, add --preload libomp.so.5");

@@ -79,6 +79,15 @@ pub fn imports(file: &Range<usize>, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Im
 }
 
 impl Import {
+    /// Where its calls go now.
+    ///
+    /// # Safety
+    /// The file is still loaded.
+    pub unsafe fn target(&self) -> usize {
+        // SAFETY: the slot is an aligned entry of that file's offset table.
+        unsafe { AtomicUsize::from_ptr(self.slot as *mut usize).load(Ordering::Relaxed) }
+    }
+
     /// # Safety
     /// The file is relocated and still loaded, and `stub` can stand in for the function.
     pub unsafe fn point_at(&self, stub: usize) {

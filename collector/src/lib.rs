@@ -12,6 +12,8 @@ mod imports;
 mod lane;
 pub mod loaded;
 mod log;
+pub mod markers;
+pub mod periods;
 mod pointers;
 mod stack;
 mod stderr;

@@ -68,6 +68,26 @@ pub fn around(address: usize) -> Option<LoadedFile> {
     found
 }
 
+/// What the segment around the address was mapped with, as `mprotect` takes it.
+pub fn protection(address: usize) -> Option<c_int> {
+    let mut found = None;
+    visit_until(|file| {
+        // SAFETY: the loader's entry names that many program headers.
+        let headers = unsafe { c_slice(file.dlpi_phdr, file.dlpi_phnum.into()) };
+        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let mut ranges = segments(file, libc::PT_LOAD).zip(loaded);
+        found =
+            ranges.find(|(range, _)| range.contains(&address)).map(|(_, header)| header.p_flags);
+        found.is_some()
+    });
+    let all = [
+        (libc::PF_R, libc::PROT_READ),
+        (libc::PF_W, libc::PROT_WRITE),
+        (libc::PF_X, libc::PROT_EXEC),
+    ];
+    found.map(|flags| all.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, own)| own).sum())
+}
+
 /// How many files have been unloaded so far.
 pub(crate) fn unloads() -> u64 {
     let mut count = 0;

@@ -81,12 +81,21 @@ pub struct Instantiation {
     /// When each node was made, and by which thread. They are sorted by time in an enclosing graph,
     /// and by node in an enclosed one.
     pub creations: Vec<(NodeId, u32, Span)>,
+    /// What the collector is known to have taken until the call's end, and after it.
+    pub tracing_ns: [u64; 2],
 }
 
 impl Instantiation {
     /// With no identity, and no times for its nodes.
     pub fn new(exec: ExecId, topology: Topology, call: Option<(u32, Span)>) -> Self {
-        Self { exec, topology: topology.into(), identity: None, call, creations: Vec::new() }
+        Self {
+            exec,
+            topology: topology.into(),
+            identity: None,
+            call,
+            creations: Vec::new(),
+            tracing_ns: [0; 2],
+        }
     }
 }
 
@@ -127,6 +136,10 @@ pub struct LaunchResult {
     pub missing: Missing,
     pub is_timed_as_whole: bool,
     pub whole: Option<Timing>,
+    /// Where it ran, if no dispatch tells.
+    pub agent: Option<u16>,
+    /// It had work, and could not be timed even as a whole.
+    pub is_untimed: bool,
     /// Sentences about what its graph lacks.
     pub caveats: Vec<&'static str>,
 }

@@ -46,10 +46,16 @@ pub fn read(
         Builder::new(Output::new(Process::new(logs[0].origin.clone(), state), selection, sink));
     let mut importers = Vec::from_iter(importers.iter().map(|new| new()));
     let (mut merge, mut context) = (Merge::new(logs), Context { logs, ..Context::default() });
+    let readers = |log: &LogReader| {
+        let all = 0..importers.len();
+        Vec::from_iter(all.filter(|&index| importers[index].reads(&log.origin.collector)))
+    };
+    let readers = Vec::from_iter(logs.iter().map(readers));
     while let Some(entry) = merge.next_entry()? {
         let process = &mut builder.output.process;
         process.span.end = process.span.end.max(entry.time);
-        match importers.iter_mut().position(|importer| importer.import(&entry, &mut context)) {
+        let mut offered = readers[entry.log].iter().copied();
+        match offered.find(|&index| importers[index].import(&entry, &mut context)) {
             Some(_) if context.events.is_empty() => {}
             Some(index) => {
                 let runtime = importers[index].runtime();

@@ -5,12 +5,14 @@ use crate::summary::Summary;
 use crate::words::{
     capitalized, counted, duration, id_list, list, node, percent, place, shortened, who,
 };
-use crate::{Numbered, changes};
-use graph_model::{Activity, Bound, Culprit, Graph, Split};
+use crate::{Numbered, advice, changes};
+use graph_model::{Activity, Bound, Culprit, Fault, Graph, Split};
 use std::cmp::Reverse;
 
 /// A topic, and one sentence or more about it.
 pub type Answer = (&'static str, Vec<String>);
+
+const WITHHELD: &str = "Withheld: the cost of tracing could decide it.";
 
 pub fn title(summary: &Summary) -> String {
     let (Numbered { number, first, .. }, graph) = (summary.first(), summary.graph());
@@ -40,9 +42,11 @@ pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
     let all = [
         ("Detail", whole_launches(graph)),
         ("Verdict", verdict(graph, summary.first().process.activity)),
+        ("Tracing", tracing_cost(graph)),
         ("Ranks", late_rank(summary)),
         ("Time", heaviest_nodes(graph)),
         ("Path", critical_path(graph)),
+        ("Advice", advice(graph)),
         ("Queues", queue_waits(graph, detail.at_most(2).min(4))),
         ("Slow", slow_launches(summary, detail.at_most(2))),
         ("Changes", changes::sentences(&summary.members[0], detail.at_most(3).min(12))),
@@ -80,9 +84,18 @@ fn parts(split @ Split { delay, busy, gaps, gaps_in_call }: Split) -> String {
 
 fn verdict(graph: &Graph, activity: Activity) -> Vec<String> {
     let times = &graph.launch_times;
+    if let Some(cost) = graph.tracing_cost() {
+        let bound = cost.bound.map_or(WITHHELD.into(), |bound| capitalized(bound.name()) + ".");
+        let (total, parts) = (duration(cost.launch.total()), parts(cost.launch));
+        return vec![
+            bound,
+            format!("By medians, and without the cost below, a launch takes {total}: {parts}."),
+        ];
+    }
     let Some((bound, count)) = times.verdict() else { return Vec::new() };
     let busy = activity.busy as f64 / activity.time as f64;
-    let is_of_little_weight = bound == Bound::Host && busy > 0.9 && times.total.count() > 0;
+    let is_of_little_weight =
+        graph.verdict() == Some(Bound::Host) && busy > 0.9 && times.total.count() > 0;
     let bound = capitalized(bound.name());
     let mut sentences = match times.medians().zip(times.total.median()) {
         Some((split, total)) => vec![
@@ -91,6 +104,9 @@ fn verdict(graph: &Graph, activity: Activity) -> Vec<String> {
         ],
         None => vec![format!("{bound}, going by the first launch alone.")],
     };
+    if graph.verdict().is_none() {
+        sentences[0] = WITHHELD.into();
+    }
     sentences.extend(is_of_little_weight.then(|| {
         format!("The run as a whole is not: other work keeps it {} busy.", percent(busy))
     }));
@@ -99,6 +115,22 @@ fn verdict(graph: &Graph, activity: Activity) -> Vec<String> {
         first.map(|split| format!("The first took {}: {}.", duration(split.total()), parts(split))),
     );
     sentences
+}
+
+fn tracing_cost(graph: &Graph) -> Vec<String> {
+    let Some(cost) = graph.tracing_cost() else {
+        let hint = "Timing each node may have caused some of the delay and gaps. --graph-detail auto measures that.";
+        return Vec::from_iter(graph.may_show_tracing_cost().then(|| hint.into()));
+    };
+    let [on_gpu, in_delay] = [cost.on_gpu, cost.in_delay].map(duration);
+    let measured = format!(
+        "Timing each node adds {on_gpu} to a launch on the GPU, and {in_delay} to its delay. Gaps and gains leave that out; the nodes' own times do not."
+    );
+    let call = graph.host_times.median().filter(|_| graph.runtime.info().slows_launch_calls);
+    let unmeasured = call.map(|call| call.min(cost.launch.delay)).filter(|&ns| ns > 0).map(|ns| {
+        format!("Tracing also slows every launch call, so up to {} of the delay is its doing.", duration(ns))
+    });
+    [measured].into_iter().chain(unmeasured).collect()
 }
 
 fn late_rank(summary: &Summary) -> Vec<String> {
@@ -142,14 +174,16 @@ fn critical_path(graph: &Graph) -> Vec<String> {
         length => format!("{length} nodes ({})", id_list(&schedule.path, 3)),
     };
     let best = duration(schedule.best_time);
-    let most = (0..).zip(&schedule.gain).max_by_key(|&(id, gain)| (gain, Reverse(id)));
-    let gain = most.filter(|&(_, &gain)| gain > 0).map(|(id, &gain)| {
-        format!("A faster {} gains most: up to {}.", node(graph, id), duration(gain))
-    });
-    [format!("Critical path: {path}. The edges allow {best} at best.")]
-        .into_iter()
-        .chain(gain)
-        .collect()
+    vec![format!("Critical path: {path}. The edges allow {best} at best.")]
+}
+
+fn advice(graph: &Graph) -> Vec<String> {
+    let findings = graph.findings();
+    let is_withheld = !findings.iter().any(|finding| matches!(finding.fault, Fault::SlowNode(_)))
+        && graph.schedule().is_some_and(|schedule| schedule.gain.iter().any(|&gain| gain > 0));
+    let withheld = is_withheld
+        .then(|| "No one node would gain more than tracing costs, so none is named.".into());
+    findings.into_iter().map(|finding| advice::sentence(graph, finding)).chain(withheld).collect()
 }
 
 fn queue_waits(graph: &Graph, most: usize) -> Vec<String> {

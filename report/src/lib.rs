@@ -1,6 +1,7 @@
 //! Writes the model for people and for their scripts. `docs/report.md` describes each form.
 #![forbid(unsafe_code)]
 
+mod advice;
 mod answers;
 mod changes;
 mod completeness;

@@ -15,6 +15,8 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "libstdc++",
     "libffi",
     "libamdhip64",
+    "libcuda",
+    "libcupti",
     "libsycl",
     "libur_",
     "libxpti",
@@ -24,8 +26,15 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "python",
     "_ctypes",
 ];
-const RUNTIME_HEADERS: &[&str] =
-    &["/hip/amd_detail/", "/hip/hip_runtime", "/hip/hip_ext.h", "/include/sycl/", "/include/c++/"];
+const RUNTIME_HEADERS: &[&str] = &[
+    "/hip/amd_detail/",
+    "/hip/hip_runtime",
+    "/hip/hip_ext.h",
+    "/cuda_runtime.h",
+    "/include/crt/",
+    "/include/sycl/",
+    "/include/c++/",
+];
 const MAX_FRAMES: usize = 8;
 
 /// A name from the traced program, shared by all that carries it.
@@ -65,11 +74,28 @@ pub struct Symbolizer {
     pub changed: Vec<Text>,
 }
 
+/// Whether it is the host function that nvcc gives a kernel's name, and that calls this stub.
+fn is_kernel_of(stub: &str, function: &str) -> bool {
+    let name =
+        function.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+    stub.contains("__device_stub__Z") && stub.contains(&format!("{}{name}", name.len()))
+}
+
 impl Symbolizer {
     /// The frames in the user's code, innermost first. Code that the compiler made up has line 0.
     pub fn user_frames(&mut self, stack: &[Address]) -> Vec<Frame> {
         let frames = stack.iter().flat_map(|address| self.frames_at(address).unwrap_or_default());
-        frames.take(MAX_FRAMES).collect()
+        let mut stub = String::new();
+        let is_users = |frame: &Frame| {
+            let name = frame.function.as_deref().unwrap_or_default();
+            // The compiler's stub for `<<<>>>` has the line of the kernel, not of its launch.
+            if name.contains("__device_stub_") {
+                stub += name;
+                return false;
+            }
+            !is_kernel_of(&std::mem::take(&mut stub), name)
+        };
+        frames.filter(is_users).take(MAX_FRAMES).collect()
     }
 
     /// Whether a lookup has found that one of its files has changed.
@@ -102,10 +128,8 @@ impl Symbolizer {
                 frame.function.and_then(|name| Some(names::short(&name.raw_name().ok()?)));
             let location = frame.location?;
             let source = Source { file: location.file?.into(), line: location.line.unwrap_or(0) };
-            // The compiler's stub for `<<<>>>` has the line of the kernel, not of its launch.
-            let is_stub = function.as_ref().is_some_and(|name| name.contains("__device_stub__"));
             let is_header = RUNTIME_HEADERS.iter().any(|header| source.file.contains(header));
-            (!is_stub && !is_header).then_some(Frame { function, source })
+            (!is_header).then_some(Frame { function, source })
         });
         Some(frames.collect())
     }

@@ -125,6 +125,6 @@ fn a_detail_that_cannot_be_had_is_not_pretended() {
     assert_has(&run.stderr, "Complete: saw 128 of 128");
     assert_has(
         &lab.dagprof("--graph-detail sample:0 -- true").stderr,
-        "expected nodes, launch, or sample:N",
+        "expected auto, nodes, launch, or sample:N",
     );
 }

@@ -5,6 +5,7 @@ mod callers;
 mod clients;
 mod command;
 mod contract;
+mod cuda;
 mod damage;
 mod details;
 mod diffs;

@@ -57,7 +57,8 @@ impl Origin {
 /// Where collectors are loaded by hand, a run is the outermost process that was started with one,
 /// and all that it starts.
 fn run_without_dagprof() -> u64 {
-    const LOADING: [&[u8]; 3] = [b"LD_PRELOAD=", b"OMP_TOOL_LIBRARIES=", b"XPTI_SUBSCRIBERS="];
+    const LOADING: [&[u8]; 4] =
+        [b"CUDA_INJECTION64_PATH=", b"LD_PRELOAD=", b"OMP_TOOL_LIBRARIES=", b"XPTI_SUBSCRIBERS="];
     let loads_collector = |variable: &[u8]| {
         let text = String::from_utf8_lossy(variable);
         LOADING.iter().any(|name| variable.starts_with(name))

@@ -72,6 +72,11 @@ pub const UNFINISHED: u64 = u64::MAX;
 /// In place of an index or sync point that does not exist.
 pub const NONE: u32 = u32::MAX;
 
+/// The values of `LaunchBegin::as_whole`.
+pub const BY_NODE: u8 = 0;
+pub const AS_WHOLE: u8 = 1;
+pub const UNTIMED: u8 = 2;
+
 /// What a node is, or what a piece of work does.
 #[derive(
     Clone,
@@ -104,6 +109,8 @@ impl Kind {
     pub const FREE: Self = Self(10);
     /// A copy declared as host to host, which the GPU takes no part in.
     pub const HOST_COPY: Self = Self(11);
+    /// A child graph that runs any number of times. Its name says what decides that.
+    pub const CONDITIONAL: Self = Self(12);
 }
 
 #[derive(
@@ -168,6 +175,12 @@ plain_data! {
 
     /// One item of a `depend` clause. `kind` is OMPT's.
     Dependence { address: u64, kind: u32 }
+
+    /// What CUPTI calls the node with this index.
+    CudaNodeId { index: u32, id: u64 }
+
+    /// `node` is the low half of CUPTI's id. Both times are `UNFINISHED` if the work was.
+    CudaDispatch { node: u32, shape: u32, start: u64, end: u64 }
 }
 
 impl Work {
@@ -262,7 +275,7 @@ records! {
     37 ExecUpdated { time: u64, exec: u32, start: u64, end: u64 }
     38 ExecDestroyed { time: u64, exec: u32 }
     /// `deferred` is 1 if the runtime writes packets from threads of its own. If `as_whole` is 1, the
-    /// launch gets `LaunchEdge`s in place of dispatches.
+    /// launch is timed as a whole, in place of its dispatches. If it is 2, it is not timed at all.
     39 LaunchBegin {
         time: u64, launch: u32, exec: u32, call: u64, stream: u64, deferred: u8, hidden: u8,
         as_whole: u8,
@@ -278,6 +291,8 @@ records! {
     44 LaunchEdge { launch: u32, is_end: u8, at: u64 }
     /// A `GraphDispatch` whose duration fits.
     45 ShortDispatch { launch: u32, shape: u32, position: u32, start: u64, duration: u32 }
+    /// Precedes an `ExecReady`: what the collector took while the graph was built and instantiated.
+    46 ExecCost { time: u64, exec: u32, ns: u64 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.
@@ -311,6 +326,17 @@ records! {
     /// that is scheduled next. `site` is a stack, and `kind` OMPT's kind, flags or status.
     /// Tail: a task's `Dependence`s.
     96 OmpEvent { time: u64, id: u64, other: u64, site: u32, kind: u32, operation: u8, marks: u8 }
+
+    /// Follows an `ExecReady`. Tail: `CudaNodeId`s.
+    112 CudaNodeIds { time: u64, exec: u32 }
+    /// A call that asks for work outside graphs, as it begins. `kernel` is the text of a name.
+    113 CudaCall { time: u64, call: u32, kernel: u32, hidden: u8 }
+    /// What later `CudaDispatch`es with this number did. `stream` is 0 for a default stream.
+    114 CudaShape { shape: u32, stream: u32, registers: u16, packet: Packet }
+    /// Work of one call, which is 0 in the body of a conditional node. `graph` is the high half of
+    /// its nodes' ids, or 0 outside graphs. Tail: `CudaDispatch`es.
+    115 CudaDispatches { call: u32, graph: u32 }
+    116 CudaWholeLaunch { call: u32, agent: u16, start: u64, end: u64 }
 
     /// For a collector outside this project. `kind` and the tail mean what its importer says.
     255 Custom { time: u64, kind: u32 }

@@ -1,6 +1,6 @@
 //! Compiles HIP and SYCL programs with the pinned toolchains.
 
-use crate::packages::{CLANG, GOOGLETEST, HIP, HIP_HEADERS, OPENMP_FOLDER, Package};
+use crate::packages::{CLANG, CUDA_HEADERS, GOOGLETEST, HIP, HIP_HEADERS, OPENMP_FOLDER, Package};
 use crate::rocm::Rocm;
 use crate::{run, workspace};
 use anyhow::{Context, Result};
@@ -86,6 +86,18 @@ pub fn openmp(source: &Path, name: &str, for_gpu: bool, extra: &[&str]) -> Resul
             .arg("--offload-arch=gfx90a")
             .arg(flag("--rocm-device-lib-path=", HIP.path("lib/amdgcn/bitcode")));
     }
+    compile(clang, name)
+}
+
+pub fn cuda_include_folder() -> PathBuf {
+    CUDA_HEADERS.path("targets/x86_64-linux/include")
+}
+
+/// Compiles C++ that uses CUDA's headers, into `target/programs/{name}`.
+pub fn with_cuda_headers(sources: &[PathBuf], name: &str, extra: &[OsString]) -> Result<PathBuf> {
+    let mut clang = Command::new(format!("{OPENMP_FOLDER}/bin/clang++"));
+    clang.args(["-std=c++17", "-O1", "-g", "-Wall", "-Werror", "-pthread"]);
+    clang.arg(flag("-isystem", cuda_include_folder())).args(sources).args(extra);
     compile(clang, name)
 }
 

@@ -9,9 +9,10 @@ use std::process::Command;
 
 const NAME: &str = concat!("dagprof-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
 
-const PARTS: [&str; 5] = [
+const PARTS: [&str; 6] = [
     "bin/dagprof",
     "bin/hrr-playback",
+    "lib/dagprof/libdagprof_cuda.so",
     "lib/dagprof/libdagprof_hip.so",
     "lib/dagprof/libdagprof_ompt.so",
     "lib/dagprof/libxpti_rs.so",

@@ -14,10 +14,14 @@ const LIBRARIES: &[(&str, &[&[&str]])] = &[
     ("archive", &[]),
     ("code-object", &[]),
     ("collector", &[]),
+    ("cuda-backend", &[]),
     ("export", &[]),
     (
         "graph-model",
-        &[&["analysis", "builder", "import"], &["import::hip", "import::openmp", "import::sycl"]],
+        &[
+            &["analysis", "builder", "import"],
+            &["import::cuda", "import::hip", "import::openmp", "import::sycl"],
+        ],
     ),
     ("hip-backend", &[&["graphs", "record", "rocr"]]),
     ("report", &[]),

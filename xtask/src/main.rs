@@ -59,8 +59,7 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
 
 /// All but the tests that use no HIP, or choose their release.
 fn test_again_on_hip_7() -> Result<()> {
-    let others =
-        "clients:: googletest:: installs:: openmp:: sycl_ _on_the_pinned_release _on_debians_hip_";
+    let others = "clients:: cuda:: googletest:: installs:: openmp:: sycl_ _on_the_pinned_release _on_debians_hip_";
     let mut cargo = workspace::cargo();
     cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
     cargo.args(["test", "--workspace", "--test", "system", "--"]);

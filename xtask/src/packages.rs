@@ -114,6 +114,16 @@ pub const HIP_7_HEADERS: Package = Package {
         sha256: "5e52ab4e2f1d64f0ac494c9aa723697b793f81a91c4cae4c36608ca0bc4267bf",
     },
 };
+pub const CUDA_HEADERS: Package = Package {
+    folder: "cuda-headers-13.1",
+    about: "The headers of CUDA 13.1, CUPTI and NVTX (0.1 GB)",
+    source: Source::CondaForge(&[
+        "cuda-crt-dev_linux-64=13.1.115",
+        "cuda-cudart-dev_linux-64=13.1.80",
+        "cuda-cupti-dev=13.1.115",
+        "cuda-nvtx-dev=13.1.115",
+    ]),
+};
 pub const DPCPP: Package = Package {
     folder: "dpcpp-2025.3.2",
     about: "DPC++ 2025.3.2 with an OpenCL CPU device (3.4 GB)",
@@ -244,6 +254,7 @@ pub const TEST_TOOLS: &[&Package] = &[
     &DEBIAN_ROCM_6,
     &DEBIAN_ROCM_7,
     &HIP_PYTHON,
+    &CUDA_HEADERS,
     &OLDER_DPCPP,
     &GOOGLETEST,
     &NODE,

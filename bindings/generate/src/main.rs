@@ -104,6 +104,24 @@ fn ompt() -> Result<String> {
     )
 }
 
+fn cuda() -> Result<String> {
+    let source = "#include <cupti.h>\n#include <nvtx3/nvToolsExt.h>\n";
+    generate(
+        builder(source, &[xtask::compile::cuda_include_folder()])
+            .clang_args(["-xc", "-std=c11"])
+            .allowlist_type("CUpti_(Callback|Resource|Graph|State)Data|CUpti_Callback(Domain|Func)")
+            .allowlist_type("CUpti_CallbackId(Resource|State)|CUpti_SubscriberHandle")
+            .allowlist_type("CUpti_Activity(Kernel9|Memcpy5|MemcpyPtoP4|Memset4|GraphTrace2)?")
+            .allowlist_type("CUpti_Activity(Flag|MemoryKind)|CUpti_BuffersCallback.*")
+            .allowlist_type("cuGraph(Launch|InstantiateWithFlags|NodeSetEnabled)_params")
+            .allowlist_type("cuGraph(AddNode(_v2)?|Exec(NodeSetParams|Destroy))_params")
+            .allowlist_type("CUDA_(KERNEL|MEMSET)_NODE_PARAMS|CUDA_MEMCPY3D|CUuuid")
+            .allowlist_type("NvtxExportTable(Callbacks|ID)|NvtxCallbackIdCore2?")
+            .allowlist_type("nvtx(EventAttributes|MessageType)_t")
+            .opaque_type("CUDA_(EXT_SEM|MEM_ALLOC|BATCH_MEM_OP)_.*|CUaccessPolicyWindow"),
+    )
+}
+
 fn main() -> Result<()> {
     // SAFETY: no other thread exists yet.
     unsafe { std::env::set_var("LIBCLANG_PATH", CLANG.path("lib")) };
@@ -111,6 +129,7 @@ fn main() -> Result<()> {
     let (hip_types, hip_functions) = hip()?;
     let (ur_types, ur_functions) = ur()?;
     let modules = [
+        ("cuda", cuda()?),
         ("hip", hip_types),
         ("hip_functions", hip_functions),
         ("hsa", hsa()?),

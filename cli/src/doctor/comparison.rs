@@ -1,6 +1,6 @@
 //! `dagprof doctor --check`: the workload's results, counts and nodes, traced against untraced.
 
-use super::trial;
+use super::trial::{self, last_lines};
 use super::workload::{BRANCHING, CHAIN, Plan, bytes_of_step};
 use anyhow::{Context, Result, bail, ensure};
 use graph_model::{Attribution, Launch};
@@ -16,7 +16,7 @@ pub fn perform(hip_folder: &Path, gpu: u32, gpus: &mut u32) -> Result<String> {
     *gpus = count.parse()?;
 
     let (traced, process, launches) = trial::traced(hip_folder, &flags)?;
-    ensure!(last_lines(&traced)?[0] == results, "the traced and untraced results differ");
+    ensure!(last_lines(&traced)? == [results], "the traced and untraced results differ");
     let expected = BRANCHING.launches + CHAIN.launches;
     ensure!(launches.len() == expected, "saw {} of {expected} launches", launches.len());
     let (branching, chain) = launches.split_at(BRANCHING.launches);
@@ -28,11 +28,6 @@ pub fn perform(hip_folder: &Path, gpu: u32, gpus: &mut u32) -> Result<String> {
         "passed on {name}: equal results, and {} of {} dispatches of {steps} on their nodes",
         counts.exact, counts.expected
     ))
-}
-
-fn last_lines(printed: &str) -> Result<[&str; 3]> {
-    let lines = Vec::from_iter(printed.lines().rev().take(3));
-    lines.try_into().ok().context("the workload printed no result")
 }
 
 fn check(launches: &[Launch], plan: &Plan, steps: Range<u32>) -> Result<()> {

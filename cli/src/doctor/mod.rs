@@ -1,16 +1,19 @@
 //! `dagprof doctor`: the runtimes on this machine, and what would stop them from being traced.
 
 mod comparison;
+mod cuda_check;
+mod cuda_workload;
 mod hiprtc;
 mod libraries;
 mod self_check;
 mod trial;
 mod workload;
 
+pub use cuda_workload::run as run_cuda_workload;
 pub use self_check::run_graph;
 pub use workload::run as run_workload;
 
-use crate::installation;
+use crate::{collectors, installation};
 use anyhow::Result;
 use libraries::{Library, SearchPath, on_path};
 use std::io::{ErrorKind, Write};
@@ -19,9 +22,9 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const GPU_DRIVER: &str = "/dev/kfd";
-/// Variables that start so change how HIP and ROCr work.
-const RUNTIME_PREFIXES: [&str; 8] =
-    ["AMD_", "DEBUG_CLR_", "DEBUG_HIP_", "GPU_", "HIP_", "HSA_", "ROC_", "ROCR_"];
+/// Variables that start so change how HIP, ROCr and CUDA work.
+const RUNTIME_PREFIXES: [&str; 9] =
+    ["AMD_", "CUDA_", "DEBUG_CLR_", "DEBUG_HIP_", "GPU_", "HIP_", "HSA_", "ROC_", "ROCR_"];
 
 const WHERE_TO_LOOK: &str = "If there is one, put its folder on LD_LIBRARY_PATH.";
 
@@ -36,7 +39,11 @@ struct Findings {
 pub fn run(compares: bool) -> Result<ExitCode> {
     let (mut found, search) = (Findings::default(), SearchPath::of_this_machine());
     found.own_needs();
-    found.hip(&search, compares);
+    let has_gpu = [found.hip(&search, compares), found.cuda(&search, compares)].contains(&true);
+    found.problem_if(
+        compares && !has_gpu,
+        format!("--check needs an AMD GPU ({GPU_DRIVER}) or an NVIDIA one."),
+    );
     found.sycl(&search);
     found.openmp(&search);
     found.launchers();
@@ -104,18 +111,19 @@ impl Findings {
         self.problem_if(limit < 1 << 30, format!("A log ends at {limit} bytes, by `ulimit -f`."));
     }
 
-    fn hip(&mut self, search: &SearchPath, compares: bool) {
+    /// Returns whether there is a GPU for it, as the next does.
+    fn hip(&mut self, search: &SearchPath, compares: bool) -> bool {
         let hip = self.library("HIP", search.find("libamdhip64"));
         let near = hip.as_ref().map(|hip| search.starting_at(hip.folder()));
         self.library("ROCr", near.as_ref().unwrap_or(search).find("libhsa-runtime64"));
         let driver = fs::OpenOptions::new().read(true).write(true).open(GPU_DRIVER);
         let has_gpu = !driver.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-        self.problem_if(compares && !has_gpu, format!("--check needs an AMD GPU ({GPU_DRIVER})."));
         let Some(hip) = hip else {
-            return self.problem_if(
+            self.problem_if(
                 has_gpu,
                 format!("This machine has an AMD GPU, but no HIP was found. {WHERE_TO_LOOK}"),
             );
+            return has_gpu;
         };
         let major = hip.version().and_then(|version| version.split('.').next());
         self.problem_if(
@@ -139,6 +147,31 @@ impl Findings {
         if compares && driver.is_ok() {
             self.compare_on_each_gpu(hip.folder());
         }
+        has_gpu
+    }
+
+    /// Unless it `compares`, it checks only the first GPU.
+    fn cuda(&mut self, search: &SearchPath, compares: bool) -> bool {
+        let Some(driver) = self.library("CUDA driver", search.find("libcuda")) else {
+            return false;
+        };
+        if let Some(taken) = collectors::other_cuda_tool() {
+            self.problems.push(format!("Another tool has {taken}."));
+            return true;
+        }
+        let (mut gpu, mut gpus) = (0, 1);
+        while gpu < gpus && (compares || gpu == 0) {
+            let outcome =
+                cuda_check::perform(driver.folder(), gpu, &mut gpus).unwrap_or_else(|error| {
+                    self.problems.push(format!("The check of CUDA's GPU {gpu} failed: {error:#}"));
+                    Some("FAILED".into())
+                });
+            let outcome = outcome
+                .map_or("not run: there is no NVIDIA GPU".into(), |own| format!("GPU {gpu} {own}"));
+            self.rows.push(("CUDA check", outcome));
+            gpu += 1;
+        }
+        gpus > 0
     }
 
     fn compare_on_each_gpu(&mut self, hip_folder: &Path) {

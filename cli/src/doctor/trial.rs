@@ -1,4 +1,4 @@
-//! Runs one of the doctor's HIP programs, which are `dagprof` itself, in a process of its own.
+//! Runs one of the doctor's GPU programs, which are `dagprof` itself, in a process of its own.
 
 use crate::collectors;
 use anyhow::{Context, Result, ensure};
@@ -11,9 +11,9 @@ pub const PATIENCE_SECONDS: u32 = 60;
 /// ROCr converts the GPU's clock to the host's from samples.
 const CLOCK_TOLERANCE_NS: u64 = 1_000_000;
 
-fn command(hip_folder: &Path, flags: &[&str]) -> Result<Command> {
+fn command(runtime_folder: &Path, flags: &[&str]) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
-    collectors::search_in(&mut command, hip_folder);
+    collectors::search_in(&mut command, runtime_folder);
     command.arg("doctor").args(flags);
     for variable in [
         trace_log::OUTPUT_VARIABLE,
@@ -37,8 +37,8 @@ fn output(command: &mut Command, kind: &str) -> Result<String> {
 }
 
 /// Returns what it printed.
-pub fn untraced(hip_folder: &Path, flags: &[&str]) -> Result<String> {
-    output(&mut command(hip_folder, flags)?, "untraced")
+pub fn untraced(runtime_folder: &Path, flags: &[&str]) -> Result<String> {
+    output(&mut command(runtime_folder, flags)?, "untraced")
 }
 
 #[derive(Default)]
@@ -52,8 +52,8 @@ impl Sink for Launches {
 }
 
 /// Returns what it printed, and its trace, which has no notice and a likely time for each dispatch.
-pub fn traced(hip_folder: &Path, flags: &[&str]) -> Result<(String, Process, Vec<Launch>)> {
-    let (folder, mut command) = (tempfile::tempdir()?, command(hip_folder, flags)?);
+pub fn traced(runtime_folder: &Path, flags: &[&str]) -> Result<(String, Process, Vec<Launch>)> {
+    let (folder, mut command) = (tempfile::tempdir()?, command(runtime_folder, flags)?);
     collectors::load_into(&mut command, false)?;
     let printed = output(command.env(trace_log::OUTPUT_VARIABLE, folder.path()), "traced")?;
 
@@ -77,4 +77,10 @@ pub fn gpu_name<'a>(process: &'a Process, launch: &Launch) -> &'a str {
     let agent =
         launch.dispatches.first().and_then(|first| process.agents.get(&first.command.agent));
     agent.map_or("the GPU", |agent| &agent.name)
+}
+
+/// The very last comes first.
+pub fn last_lines<const N: usize>(printed: &str) -> Result<[&str; N]> {
+    let lines = Vec::from_iter(printed.lines().rev().take(N));
+    lines.try_into().ok().context("the workload printed no result")
 }

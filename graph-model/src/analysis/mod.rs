@@ -2,18 +2,23 @@
 
 mod alignment;
 mod comparison;
+mod findings;
 mod groups;
 mod lag;
+mod needless_edges;
 mod rebuilds;
 mod repeats;
 mod schedule;
 mod slow_launches;
+mod tracing_cost;
 
 pub use alignment::{Alignment, align};
 pub use comparison::{Shift, Trend};
+pub use findings::{Fault, Finding};
 pub use groups::{Group, GroupBy};
 pub use lag::{Lag, find_lag};
 pub(crate) use rebuilds::link_rebuilds;
 pub use repeats::Repeat;
 pub use schedule::Schedule;
 pub use slow_launches::{Culprit, SlowLaunch};
+pub use tracing_cost::TracingCost;

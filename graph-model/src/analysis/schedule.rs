@@ -60,7 +60,7 @@ impl Graph {
         self.nodes.iter().map(|node| node.times.median().unwrap_or(0)).collect()
     }
 
-    /// By median times. `None` while a kernel that ran has no time of its own, since any path would
+    /// By median times, less the [cost of tracing](Self::tracing_cost). `None` while a kernel that ran has no time of its own, since any path would
     /// then be a guess.
     pub fn schedule(&self) -> Option<Schedule> {
         let has_no_time = |id: &u32| self.nodes[*id as usize].times.count() == 0;
@@ -74,7 +74,7 @@ impl Graph {
         if self.counts.exact == 0 || is_blurred {
             return None;
         }
-        Schedule::new(&self.order, &self.medians())
+        Schedule::new(&self.order, &self.untraced_medians())
     }
 
     pub fn critical_path(&self) -> Option<Vec<u32>> {

@@ -29,6 +29,8 @@ pub struct Execs {
     live: FxHashMap<Key, Target>,
     /// By thread, if it made a graph of its own.
     latest: FxHashMap<u32, Instantiation>,
+    /// When the latest call that instantiated one ended.
+    last_ready: u64,
     graphs: Graphs,
     splits: Splits,
 }
@@ -87,6 +89,12 @@ impl Execs {
         }
         let graph = &mut output.process.graphs[index];
         graph.history.instantiations.add(call.duration());
+        let since = std::mem::replace(&mut self.last_ready, call.end);
+        let made = new.creations.iter().map(|(.., span)| span.start).filter(|&time| time > since);
+        let (build, [within, after]) =
+            (Span { start: made.fold(call.start, u64::min), ..call }, new.tracing_ns);
+        graph.history.builds.add(build.duration().saturating_sub(within));
+        graph.history.build_tracing.add(within.saturating_add(after));
         if graph.execs.len() < MOST_LISTED {
             graph.execs.push(number)
         } else {

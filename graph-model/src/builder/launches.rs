@@ -28,6 +28,8 @@ struct Open {
     /// `None` until it has ended.
     missing: Option<Missing>,
     is_overtaken: bool,
+    is_untimed: bool,
+    agent: Option<u16>,
 }
 
 impl Open {
@@ -88,7 +90,16 @@ impl Launches {
         let share = target.place.graph().and_then(|graph| self.parts.begin(graph));
         let (is_paused, launch) = (call.is_paused, numbered(output, &target, call));
         let is_hidden = is_paused || !output.selection.has_launch(launch.graph, launch.number);
-        let open = Open { launch, target, share, is_hidden, missing: None, is_overtaken: false };
+        let open = Open {
+            launch,
+            target,
+            share,
+            is_hidden,
+            missing: None,
+            is_overtaken: false,
+            is_untimed: false,
+            agent: None,
+        };
         self.open.insert(key, open);
         self.in_order.push_back(key);
     }
@@ -128,6 +139,7 @@ impl Launches {
         (launch.span.end, launch.outcome) = (result.returned, result.outcome);
         (launch.is_timed_as_whole, launch.whole) = (result.is_timed_as_whole, result.whole);
         (launch.dispatches, open.missing) = (result.dispatches, Some(result.missing));
+        (open.is_untimed, open.agent) = (result.is_untimed, result.agent);
         self.held_back += open.weight();
         if open.is_overtaken { self.close(output, key) } else { self.pass_on(output) }
     }
@@ -166,21 +178,25 @@ impl Launches {
                 missing.candidates.iter_mut().for_each(|node| *node = outer_ids[*node as usize]);
             }
             let timeline = tally::count(&mut output.process, &launch, &missing).map(Box::new);
-            owner = launch.graph.map_or(Owner::Nothing, |index| Owner::Launch(index, timeline));
+            owner = match launch.graph {
+                Some(index) if launch.is_timed_as_whole => Owner::WholeLaunch(index),
+                Some(index) => Owner::Launch(index, timeline),
+                None => Owner::Nothing,
+            };
             send(output, &launch, span)?;
         }
         let agents = launch
             .dispatches
             .first()
-            .map_or([None; 2], |first| Interval::agents_of(&first.command));
-        let mut interval = span.map(|span| Interval { span, agents, owner });
+            .map_or([open.agent; 2], |first| Interval::agents_of(&first.command));
+        let called = Some(launch.span.start);
+        let mut interval =
+            span.map(|span| Interval { called, ..Interval::new(span, agents, owner) });
+        self.occupancy.has_passed_untimed |= open.is_untimed;
         if let Some(share) = open.share {
             interval = self.parts.end(share, interval);
         }
         if let Some(interval) = interval {
-            if let (true, Owner::Launch(index, _)) = (launch.is_timed_as_whole, &interval.owner) {
-                output.process.graphs[*index].whole_launches.times.add(interval.span.duration());
-            }
             self.occupancy.add(&mut output.process, interval);
         }
         Ok(())
@@ -208,7 +224,7 @@ impl Launches {
             let owner = if is_shown { Owner::PlainWork(label.clone()) } else { Owner::Nothing };
             self.occupancy.add(
                 &mut output.process,
-                Interval { span, agents: Interval::agents_of(&command), owner },
+                Interval::new(span, Interval::agents_of(&command), owner),
             );
         }
         output.add_plain_work(label, Some(timing)).count += u64::from(is_counted);

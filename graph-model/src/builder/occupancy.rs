@@ -17,6 +17,7 @@ const HOST_THREADS: [Option<u16>; 2] = [Some(u16::MAX); 2];
 pub enum Owner {
     /// A graph's index, and the timeline if every dispatch was measured.
     Launch(usize, Option<Box<Timeline>>),
+    WholeLaunch(usize),
     PlainWork(Arc<Label>),
     /// It is not selected, or collection was paused.
     Nothing,
@@ -28,9 +29,17 @@ pub struct Interval {
     /// `None` if it is not known where it ran. A copy has two.
     pub agents: [Option<u16>; 2],
     pub owner: Owner,
+    /// A launch's call.
+    pub called: Option<u64>,
+    /// Whether a launch that has no time came just before. Then the GPU was not idle.
+    pub follows_untimed: bool,
 }
 
 impl Interval {
+    pub fn new(span: Span, agents: [Option<u16>; 2], owner: Owner) -> Self {
+        Self { span, agents, owner, called: None, follows_untimed: false }
+    }
+
     pub fn agents_of(command: &Command) -> [Option<u16>; 2] {
         if command.is_task {
             return HOST_THREADS;
@@ -55,10 +64,12 @@ pub struct Occupancy {
     busy_until: FxHashMap<Option<u16>, u64>,
     /// The latest end on any agent.
     reached: Option<u64>,
+    pub has_passed_untimed: bool,
 }
 
 impl Occupancy {
-    pub fn add(&mut self, process: &mut Process, interval: Interval) {
+    pub fn add(&mut self, process: &mut Process, mut interval: Interval) {
+        interval.follows_untimed = std::mem::take(&mut self.has_passed_untimed);
         self.held_dispatches += interval.dispatches();
         let is_earlier = |held: &Interval| held.span.start <= interval.span.start;
         if self.held.back().is_none_or(is_earlier) {
@@ -79,7 +90,10 @@ impl Occupancy {
         let Some(interval) = self.held.pop_front() else { return };
         self.held_dispatches -= interval.dispatches();
         let busy = interval.timeline().map_or(u64::MAX, |timeline| timeline.split.busy);
-        let Interval { span, agents, owner } = interval;
+        let Interval { span, agents, owner, called, follows_untimed } = interval;
+        if follows_untimed {
+            self.reached = self.reached.max(Some(span.start));
+        }
         let reached = self.reached.unwrap_or(span.start);
         let (idle, added) = (span.start.saturating_sub(reached), span.end.saturating_sub(reached));
         self.reached = Some(reached.max(span.end));
@@ -87,10 +101,23 @@ impl Occupancy {
             process.activity.time += added;
             process.activity.busy += busy.min(added - idle);
         }
+        if let Owner::Launch(index, _) | Owner::WholeLaunch(index) = owner {
+            process.graphs[index].idle_times.add(idle);
+            process.graphs[index]
+                .host_waits
+                .add(called.unwrap_or(0).saturating_sub(reached).min(idle));
+        }
         match owner {
+            Owner::WholeLaunch(index) => {
+                let wholes = &mut process.graphs[index].whole_launches;
+                let could_begin = self.busy_until(agents[0]).max(called.unwrap_or(span.start));
+                wholes.times.add(span.duration());
+                if !follows_untimed {
+                    wholes.delays.add(span.start.saturating_sub(could_begin));
+                }
+            }
             Owner::Launch(index, timeline) => {
                 let graph = &mut process.graphs[index];
-                graph.idle_times.add(idle);
                 if let Some(mut timeline) = timeline {
                     if agents != HOST_THREADS {
                         self.relate(&mut timeline, agents, span);
@@ -110,13 +137,21 @@ impl Occupancy {
         }
     }
 
+    fn busy_until(&self, agent: Option<u16>) -> u64 {
+        [agent, None]
+            .iter()
+            .filter_map(|agent| self.busy_until.get(agent))
+            .copied()
+            .max()
+            .unwrap_or(0)
+    }
+
     /// Tells the timeline of the other work on its agent.
     fn relate(&self, timeline: &mut Timeline, [agent, _]: [Option<u16>; 2], span: Span) {
-        let ends = [agent, None].into_iter().filter_map(|agent| self.busy_until.get(&agent));
         let end = span.end.min(timeline.call.end);
         let during = self.held.iter().take_while(|later| later.span.start < end);
         let during = during.filter(|later| later.agents.contains(&agent));
         let meanwhile = during.map(|later| later.span.end.min(end) - later.span.start);
-        timeline.leave_out_other_work(ends.copied().max().unwrap_or(0), meanwhile);
+        timeline.leave_out_other_work(self.busy_until(agent), meanwhile);
     }
 }

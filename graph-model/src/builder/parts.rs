@@ -67,7 +67,7 @@ impl Parts {
         }
         let all: Option<Vec<_>> = self.ended.remove(&key)?.into_iter().collect();
         let mut whole = all?.into_iter().reduce(joined)?;
-        if let Owner::Launch(graph, _) = &mut whole.owner {
+        if let Owner::Launch(graph, _) | Owner::WholeLaunch(graph) = &mut whole.owner {
             *graph = share.first;
         }
         Some(whole)
@@ -82,7 +82,8 @@ fn joined(one: Interval, other: Interval) -> Interval {
             };
             Owner::Launch(graph, one.zip(other).and_then(both).map(Box::new))
         }
+        (Owner::WholeLaunch(graph), Owner::WholeLaunch(_)) => Owner::WholeLaunch(graph),
         _ => Owner::Nothing,
     };
-    Interval { span: one.span.covering(other.span), agents: one.agents, owner }
+    Interval { span: one.span.covering(other.span), owner, ..one }
 }

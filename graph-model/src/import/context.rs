@@ -14,6 +14,12 @@ pub trait Importer {
     /// The runtime that its events are about.
     fn runtime(&self) -> Runtime;
 
+    /// Whether it is offered the records of this collector's logs.
+    #[allow(unused_variables)]
+    fn reads(&self, collector: &str) -> bool {
+        true
+    }
+
     /// Returns whether the record is its own. One that no importer takes is counted as unreadable.
     fn import(&mut self, entry: &Entry, context: &mut Context) -> bool;
 
@@ -83,7 +89,7 @@ pub fn node_kind(kind: Kind) -> NodeKind {
         Kind::EMPTY => NodeKind::Empty,
         Kind::EVENT_RECORD => NodeKind::EventRecord,
         Kind::EVENT_WAIT => NodeKind::EventWait,
-        Kind::CHILD_GRAPH => NodeKind::ChildGraph,
+        Kind::CHILD_GRAPH | Kind::CONDITIONAL => NodeKind::ChildGraph,
         Kind::ALLOCATE => NodeKind::Allocate,
         Kind::FREE => NodeKind::Free,
         _ => NodeKind::Other,

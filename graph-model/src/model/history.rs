@@ -126,6 +126,10 @@ pub struct History {
     /// The calls' times on the host.
     pub instantiations: Durations,
     pub updates: Durations,
+    /// From the making of each exec's first new node until it was ready, without the collector's
+    /// own time. The second has that time.
+    pub builds: Durations,
+    pub build_tracing: Durations,
     pub changes: BTreeMap<(u32, Field, Cause), Change>,
 }
 
@@ -146,6 +150,8 @@ impl History {
     pub(crate) fn absorb(&mut self, later: &Self, node: u32, launch: u64) {
         self.instantiations.absorb(&later.instantiations);
         self.updates.absorb(&later.updates);
+        self.builds.absorb(&later.builds);
+        self.build_tracing.absorb(&later.build_tracing);
         for ((id, field, cause), mut change) in later.changes.clone() {
             change.first_launch += launch;
             change.last_launch += launch;

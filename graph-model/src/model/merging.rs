@@ -39,7 +39,9 @@ impl Graph {
         self.nodes.iter_mut().for_each(|node| node.times.condense());
         self.queue_waits.values_mut().for_each(Durations::condense);
         self.whole_launches.times.condense();
+        self.whole_launches.delays.condense();
         self.idle_times.condense();
+        self.host_waits.condense();
         self.launch_times.condense();
     }
 }
@@ -70,6 +72,7 @@ impl Statistics {
         self.launch_times = first.launch_times.clone();
         self.device_times = first.device_times.clone();
         self.whole_launches.times = first.whole_launches.times.clone();
+        self.whole_launches.delays = first.whole_launches.delays.clone();
     }
 
     fn absorb_counts(&mut self, other: &Self) {
@@ -90,6 +93,7 @@ impl Statistics {
         self.caveats.extend(&other.caveats);
         self.whole_launches.count += other.whole_launches.count;
         self.whole_launches.times.absorb(&other.whole_launches.times);
+        self.whole_launches.delays.absorb(&other.whole_launches.delays);
         self.launches += other.launches;
         self.device_times.absorb(&other.device_times);
         self.host_times.absorb(&other.host_times);
@@ -104,6 +108,7 @@ impl Statistics {
         self.counts += other.counts;
         self.work_times.absorb(&other.work_times);
         self.idle_times.absorb(&other.idle_times);
+        self.host_waits.absorb(&other.host_waits);
         self.unplaced_times.absorb(&other.unplaced_times);
     }
 }

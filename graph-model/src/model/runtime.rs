@@ -27,6 +27,10 @@ pub struct RuntimeInfo {
     pub hides_some_lines: bool,
     /// Whether work outside graphs counts by its submissions, and not by their dispatches.
     pub counts_submissions: bool,
+    /// Whether `--graph-detail` decides how its launches are timed.
+    pub has_graph_detail: bool,
+    /// Whether tracing makes each launch call longer, by a time that cannot be measured from inside.
+    pub slows_launch_calls: bool,
 }
 
 const HIP: RuntimeInfo = RuntimeInfo {
@@ -37,6 +41,8 @@ const HIP: RuntimeInfo = RuntimeInfo {
     unrevealed: &[],
     hides_some_lines: false,
     counts_submissions: false,
+    has_graph_detail: true,
+    slows_launch_calls: false,
 };
 const SYCL: RuntimeInfo = RuntimeInfo {
     source_phrase: "finalized at",
@@ -45,7 +51,8 @@ const SYCL: RuntimeInfo = RuntimeInfo {
     counts_submissions: true,
     ..RuntimeInfo::new("sycl", "SYCL")
 };
-const OPENMP: RuntimeInfo = RuntimeInfo { lane: "thread", ..RuntimeInfo::new("openmp", "OpenMP") };
+const OPENMP: RuntimeInfo =
+    RuntimeInfo { lane: "thread", has_graph_detail: false, ..RuntimeInfo::new("openmp", "OpenMP") };
 
 impl RuntimeInfo {
     /// A GPU runtime that reveals everything.

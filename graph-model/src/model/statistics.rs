@@ -80,6 +80,8 @@ pub struct WholeLaunches {
     /// Those that were not seen to end, or whose times are invalid.
     pub unmeasured: u64,
     pub times: Durations,
+    /// Until each began on the GPU, from its call or from the end of earlier work there.
+    pub delays: Durations,
 }
 
 /// A launch that was not seen to end.
@@ -117,6 +119,8 @@ pub struct Statistics {
     pub unplaced_times: Durations,
     /// Before each launch, the time for which none of the process's work had run.
     pub idle_times: Durations,
+    /// The part of each such time that lay before the launch call.
+    pub host_waits: Durations,
     pub launch_times: LaunchTimes,
     pub whole_launches: WholeLaunches,
     /// By the node that waited, and the one ahead of it on its hardware queue.

@@ -3,7 +3,7 @@
 use super::observe;
 use crate::base::functions::FUNCTIONS;
 use crate::base::settings::SETTINGS;
-use crate::base::{Arguments, Call, Function, context, markers};
+use crate::base::{Arguments, Call, Function, context};
 use crate::{LOG, record};
 use bindings::hip::hipStream_t;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -85,7 +85,7 @@ fn name_text(function: Function) -> u32 {
 static FORGET_IDS_IN_FORKED_CHILDREN: extern "C" fn() = {
     extern "C" fn forget() {
         context::forget_thread_id();
-        markers::forget_ids();
+        collector::markers::forget_ids();
         NAME_TEXTS.iter().for_each(|text| text.store(0, Ordering::Relaxed));
     }
     extern "C" fn register() {

@@ -3,11 +3,13 @@
 use super::coverage;
 use crate::base::Arguments::{self, *};
 use crate::base::functions::FUNCTIONS;
-use crate::base::settings::{SETTINGS, set_paused};
-use crate::base::{Call, Function, Scope, loader, markers};
+use crate::base::settings::SETTINGS;
+use crate::base::{Call, Function, Scope, loader};
 use crate::{LOG, graphs, rocr};
 use bindings::hip::hipStream_t;
 use collector::c_bytes;
+use collector::markers;
+use collector::periods::set_paused;
 use trace_log::record::StreamDestroyed;
 
 /// Gives a stub that traces calls of the function at an address.
@@ -58,11 +60,11 @@ pub unsafe fn after(call: &Call, arguments: &Arguments, result: u64, stub_for: S
     // SAFETY: ROCTx takes null or a C string.
     let text = |text| unsafe { c_bytes(text) };
     match *arguments {
-        roctxMarkA(mark) => markers::mark(id, text(mark)),
-        roctxRangePushA(name) => markers::push(id, text(name)),
-        roctxRangePop() => markers::pop(),
-        roctxRangeStartA(name) => markers::start(id, result, text(name)),
-        roctxRangeStop(handle) => markers::stop(handle),
+        roctxMarkA(mark) => markers::mark(&LOG, id, text(mark)),
+        roctxRangePushA(name) => markers::push(&LOG, id, text(name)),
+        roctxRangePop() => markers::pop(&LOG),
+        roctxRangeStartA(name) => markers::start(&LOG, id, result, text(name)),
+        roctxRangeStop(handle) => markers::stop(&LOG, handle),
         roctxProfilerPause(_) => set_paused(true),
         roctxProfilerResume(_) => set_paused(false),
         hipGraphLaunch(..) | hipGraphLaunch_spt(..) => {

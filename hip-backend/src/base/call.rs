@@ -3,8 +3,9 @@
 use super::context::{Context, Thread};
 use super::functions::Function;
 use super::scope::Scope;
-use super::settings::{SETTINGS, is_collecting};
+use super::settings::SETTINGS;
 use bindings::hip::hipStream_t;
+use collector::periods::is_collecting;
 use std::sync::atomic::{AtomicU64, Ordering};
 use trace_log::now;
 

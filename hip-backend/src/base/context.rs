@@ -2,7 +2,7 @@
 
 use super::launch::Launch;
 use super::scope::Scope;
-use super::settings::is_collecting;
+use collector::periods::is_collecting;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;

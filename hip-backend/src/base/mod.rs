@@ -9,7 +9,6 @@ pub mod functions;
 pub mod kernels;
 pub mod launch;
 pub mod loader;
-pub mod markers;
 pub mod query;
 pub mod scope;
 pub mod settings;

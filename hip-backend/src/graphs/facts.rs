@@ -2,7 +2,7 @@
 
 use crate::LOG;
 use crate::base::query::Hip;
-use crate::base::{Arguments, Call, Live, ask, captures, markers, transfer};
+use crate::base::{Arguments, Call, Live, ask, captures, transfer};
 use bindings::hip::{hipGraph_t, hipGraphNode_t};
 use dashmap::DashMap;
 use std::sync::LazyLock;
@@ -86,7 +86,7 @@ pub fn added(
         created: trace_log::now(),
         creator: call.context.thread,
         stack: LOG.stack(),
-        ranges: markers::open_ranges(),
+        ranges: collector::markers::open_ranges(&LOG),
         transfer,
     };
     store(*node, graph, facts);

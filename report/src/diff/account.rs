@@ -160,10 +160,12 @@ fn of_launches(graph: &Graph, later: &Durations, part: fn(Split) -> u64) -> Dura
 }
 
 /// `pair` has the index of the graph's pair, and the old id of each of its paired nodes.
+/// With `spreads_wholes`, the nodes stand for the launches that were timed as wholes too.
 fn graph_items<'a>(
     side: usize,
     summary: &'a Summary,
     pair: Option<(usize, HashMap<u32, u32>)>,
+    spreads_wholes: bool,
 ) -> Vec<Item<'a>> {
     let graph = summary.graph();
     let place = |what: &str| pair.as_ref().map(|(index, _)| format!("{index} {what}"));
@@ -209,12 +211,32 @@ fn graph_items<'a>(
     let gaps = if has_host_nodes { Kind::HostNodes } else { Kind::Gaps };
     let (name, wholes) =
         (format!("whole launches of graph {}", summary.first().number), place("wholes"));
+    items.push(overlap);
+    let mut wholes =
+        Item { name, place: wholes, ..work(&|graph| Some(&graph.whole_launches.times)) };
+    let mut gaps = item(gaps, &|graph| {
+        Amount::of(gaps, &of_launches(graph, &graph.launch_times.gaps, |split| split.gaps))
+    });
+    for (member, series) in summary.members.iter().enumerate().filter(|_| spreads_wholes) {
+        let Some(cost) = series.graph.tracing_cost() else { continue };
+        let (wholes, sampled) =
+            (&mut wholes.amounts[member].1, series.graph.device_times.count() as f64);
+        let busy = series.graph.launch_times.busy.median().unwrap_or(0).max(1) as f64;
+        let more = wholes.count / sampled * cost.launch.busy as f64 / busy;
+        let mut rest = std::mem::take(wholes);
+        for (_, own) in items.iter_mut().map(|item| &mut item.amounts[member]) {
+            (rest.total, rest.usual) =
+                (rest.total - own.total * more, rest.usual - own.usual * more);
+            *own = Amount {
+                count: own.count * (1.0 + rest.count / sampled),
+                ..own.scaled(1.0 + more)
+            };
+        }
+        gaps.amounts[member].1 += rest;
+    }
     items.extend([
-        overlap,
-        Item { name, place: wholes, ..work(&|graph| Some(&graph.whole_launches.times)) },
-        item(gaps, &|graph| {
-            Amount::of(gaps, &of_launches(graph, &graph.launch_times.gaps, |split| split.gaps))
-        }),
+        wholes,
+        gaps,
         item(Kind::Idle, &|graph| Amount::of(Kind::Idle, &graph.idle_times)),
     ]);
     items
@@ -276,14 +298,21 @@ impl Account {
     pub fn new(reports: [&Report; 2], graphs: &Graphs, floor: f64) -> Self {
         let mut items = Vec::new();
         for (index, pair) in graphs.pairs.iter().enumerate() {
+            let has_wholes = |summary: &Summary| summary.graph().whole_launches.count > 0;
+            let is_unlike = has_wholes(&pair.old) != has_wholes(&pair.new);
             for (side, summary) in [&pair.old, &pair.new].into_iter().enumerate() {
                 let old_ids =
                     pair.alignment.pairs.iter().map(|&(old, new)| ([old, new][side], old));
-                items.extend(graph_items(side, summary, Some((index, old_ids.collect()))));
+                items.extend(graph_items(
+                    side,
+                    summary,
+                    Some((index, old_ids.collect())),
+                    is_unlike,
+                ));
             }
         }
         for (side, lone) in [&graphs.removed, &graphs.added].into_iter().enumerate() {
-            items.extend(lone.iter().flat_map(|summary| graph_items(side, summary, None)));
+            items.extend(lone.iter().flat_map(|summary| graph_items(side, summary, None, false)));
             for process in &reports[side].processes {
                 let plain = process.plain_work.iter();
                 items

@@ -42,8 +42,12 @@ impl<'a> Pair<'a> {
         };
         let shifts = alignment.pairs.iter().filter_map(shift).collect();
         let busy = compare(&before.launch_times.busy, &after.launch_times.busy);
-        let launch = compare(&before.launch_times.total, &after.launch_times.total)
-            .or_else(|| compare(&before.whole_launches.times, &after.whole_launches.times));
+        // Timing nodes may cost the two runs unlike amounts, so whole launches count where there are any.
+        let has_wholes = [before, after].iter().any(|graph| graph.whole_launches.times.count() > 0);
+        let launch = match has_wholes {
+            true => compare(before.launch_durations(), after.launch_durations()),
+            false => compare(&before.launch_times.total, &after.launch_times.total),
+        };
         Self { old, new, alignment, shifts, busy, launch }
     }
 

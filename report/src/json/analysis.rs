@@ -4,13 +4,14 @@ use super::changes::{Change, Rebuild};
 use super::figures::Times;
 use super::launches::{LaterLaunches, SlowLaunches, Split, Timeline, UnfinishedLaunches};
 use crate::Numbered;
-use graph_model::{Graph, GroupBy};
+use graph_model::{Bound, Graph, GroupBy};
 use serde::Serialize;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Analysis<'a> {
     verdict: Option<&'a str>,
+    tracing_cost: Option<TracingCost>,
     first_launch_ns: Option<Split>,
     later_launches_ns: Option<LaterLaunches>,
     work_time_ns: Option<Times>,
@@ -25,6 +26,14 @@ pub struct Analysis<'a> {
     unfinished_launches: UnfinishedLaunches<'a>,
     repeats: Vec<Vec<Vec<u32>>>,
     timelines: Vec<Timeline>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct TracingCost {
+    on_gpu_ns: u64,
+    in_delay_ns: u64,
+    launch_without_ns: Split,
 }
 
 #[derive(Serialize)]
@@ -68,7 +77,12 @@ impl<'a> Analysis<'a> {
         let [kernel, source, range] = GroupBy::ALL.map(|by| groups(graph, by));
         let wait = |(&(node, behind), times)| QueueWait { node, behind, time_ns: Times::of(times) };
         Self {
-            verdict: launches.verdict().map(|(bound, _)| bound.name()),
+            verdict: graph.verdict().map(Bound::name),
+            tracing_cost: graph.tracing_cost().map(|cost| TracingCost {
+                on_gpu_ns: cost.on_gpu,
+                in_delay_ns: cost.in_delay,
+                launch_without_ns: cost.launch.into(),
+            }),
             first_launch_ns: launches.first.as_ref().map(|first| first.split.into()),
             later_launches_ns: LaterLaunches::of(launches),
             work_time_ns: Times::of(&graph.work_times),

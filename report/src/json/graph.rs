@@ -88,7 +88,7 @@ impl<'a> GraphFields<'a> {
             unreturned_launches: graph.unreturned_launches,
             updates: graph.updates,
             dispatches: graph.has_node_times().then_some(graph.counts).into(),
-            device_time_ns: Times::of(&graph.device_times),
+            device_time_ns: Times::of(graph.launch_durations()),
             host_time_ns: Times::of(&graph.host_times),
             whole_launches: WholeLaunches {
                 count: wholes.count,

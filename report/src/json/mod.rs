@@ -12,7 +12,7 @@ pub use figures::Source;
 pub use graph::GraphFields;
 
 use crate::summary::Summary;
-use crate::{Detail, Report, completeness};
+use crate::{Detail, Report, advice, completeness};
 use figures::{Dispatches, Times};
 use process::Process;
 use serde::{Serialize, Serializer};
@@ -25,6 +25,7 @@ struct Document<'a> {
     dispatches: Dispatches,
     #[serde(serialize_with = "one_graph_at_a_time")]
     graphs: &'a Report,
+    findings: Vec<Finding>,
     unreadable_logs: &'a [String],
     whole: bool,
     completeness: Vec<String>,
@@ -43,6 +44,7 @@ pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         processes: report.processes.iter().map(Process::new).collect(),
         dispatches: report.counts().into(),
         graphs: report,
+        findings: findings(report),
         unreadable_logs: &report.unreadable,
         whole: report.is_whole(),
         completeness: completeness::sentences(report, Detail::Full),
@@ -50,6 +52,30 @@ pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
+}
+
+#[derive(Serialize)]
+struct Finding {
+    kind: &'static str,
+    graph: usize,
+    nodes: Vec<u32>,
+    saves_ns: u64,
+    text: String,
+}
+
+fn findings(report: &Report) -> Vec<Finding> {
+    let mut all = Vec::new();
+    for summary in report.summaries(report.is_job()) {
+        all.extend(summary.graph().findings().into_iter().map(|finding| Finding {
+            kind: finding.fault.name(),
+            graph: summary.first().number,
+            nodes: finding.fault.nodes(),
+            saves_ns: finding.saves,
+            text: advice::sentence(summary.graph(), finding),
+        }));
+    }
+    all.sort_by_key(|finding| std::cmp::Reverse(finding.saves_ns));
+    all
 }
 
 #[derive(Serialize)]

@@ -1,16 +1,21 @@
 //! Packets of compute queues: dispatches and barriers.
 
+use super::kernels::number_in;
 use super::record::Entry;
 use super::{Chip, Queue, Ring};
 use crate::driver::Driver;
 use crate::fail;
 use bindings::hsa::*;
 use bindings::hsa_later::*;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 const PACKET: u64 = 64;
 /// Between one packet's end and the next one's start.
 const GAP_NS: u64 = 120;
+/// Added to that before a kernel whose packet has a completion signal, as a tracer's all do.
+static TIMING_COST_NS: LazyLock<u64> =
+    LazyLock::new(|| number_in("SIM_GPU_TIMING_COST_NS").unwrap_or(0));
 /// Vendor packets: ROCr flushes caches with the first.
 const PM4_COMMANDS: u32 = 1;
 
@@ -147,7 +152,9 @@ pub(super) fn start(chip: &mut Chip, queue: &mut Queue, earliest: u64) -> Option
     if !is_ready(&packet) {
         return None;
     }
-    let start = queue.clock().next_tick(earliest + GAP_NS);
+    let is_timed = signal.is_some() && matches!(packet, Parsed::Dispatch(..));
+    let start =
+        queue.clock().next_tick(earliest + GAP_NS + if is_timed { *TIMING_COST_NS } else { 0 });
     let mut entry = Entry {
         gpu: queue.gpu,
         queue: queue.id,

@@ -40,7 +40,7 @@ pub struct Kernels {
     by_descriptor: HashMap<u64, Code>,
 }
 
-fn number_in(variable: &str) -> Option<u64> {
+pub fn number_in(variable: &str) -> Option<u64> {
     let text = std::env::var(variable).ok()?;
     Some(text.parse().unwrap_or_else(|_| fail(format_args!("{variable}={text} is no number"))))
 }

@@ -2,11 +2,11 @@
 
 use super::matching::{Candidates, Role};
 use super::outstanding::Outstanding;
-use super::packets::{command_of, timing_of};
 use super::revision::{Revision, Seen, Shape};
 use super::whole_launch::WholeLaunch;
 use crate::event::{Event, Identity, LaunchId, LaunchResult, Missing};
 use crate::import::Context;
+use crate::import::common::packets::{command_of, timing_of};
 use crate::model::{Caller, Dispatch, Outcome, Timing};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;

@@ -1,29 +1,29 @@
 //! HIP's and ROCr's records.
 
-mod callers;
 mod deferred;
-mod devices;
-mod execs;
 mod launches;
 mod matching;
 mod outstanding;
-mod packets;
 mod revision;
 mod whole_launch;
 
+use super::common::packets::{command_of, timing_of};
+use super::common::{CUDA_COLLECTOR, callers, devices, execs};
 use super::context::{Context, Importer};
 use crate::event::{Event, ExecId, LaunchCall, LaunchId, WorkId};
 use crate::model::{Caller, Runtime, Timing};
 use deferred::{Backlog, Owner};
-use packets::{command_of, timing_of};
+use revision::Revision;
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
 use trace_log::record::{Completed, Detail, GraphDispatch, ShortDispatch, Submitted};
 use trace_log::{Entry, GraphDetail, Record};
 
 #[derive(Default)]
 pub struct Hip {
     callers: callers::Callers,
-    execs: execs::Execs,
+    execs: execs::Execs<Rc<RefCell<Revision>>>,
     launches: launches::Launches,
     backlog: Backlog,
     /// Submitted work that the builder is not told of by itself: that of a launch, with its index
@@ -34,6 +34,10 @@ pub struct Hip {
 impl Importer for Hip {
     fn runtime(&self) -> Runtime {
         Runtime::Hip
+    }
+
+    fn reads(&self, collector: &str) -> bool {
+        collector != CUDA_COLLECTOR
     }
 
     fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
@@ -51,7 +55,9 @@ impl Importer for Hip {
                 if begin.deferred == 1 {
                     self.backlog.add_launch(caller.stream, id, begin.exec);
                 }
-                self.launches.begin(begin, caller.clone(), self.execs.revision(begin.exec));
+                let revision =
+                    self.execs.revision(begin.exec, |exec| Rc::new(Revision::of(exec).into()));
+                self.launches.begin(begin, caller.clone(), revision.unwrap_or_default());
                 let call = LaunchCall { exec, caller, time, is_paused: begin.hidden == 1 };
                 context.emit(Event::LaunchBegan(id, call));
             }
@@ -73,7 +79,7 @@ impl Importer for Hip {
             Record::RequestFailed(failed) => self.backlog.drop_request(failed.call),
             _ => {
                 return self.callers.import(entry, context)
-                    || self.execs.import(entry, context)
+                    || self.execs.import(Runtime::Hip, entry, context)
                     || devices::import(entry, context);
             }
         }

@@ -2,6 +2,7 @@
 
 use super::matching::{Candidates, ContentIndex, Observed, attribute};
 use crate::event::Identity;
+use crate::import::common::execs::Exec;
 use crate::model::{Attribution, Command, Timing, Topology};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -32,8 +33,9 @@ pub struct Seen {
 }
 
 impl Revision {
-    pub fn new(graph: (Identity, Arc<Topology>), index: ContentIndex) -> Self {
-        Self { graph: Some(graph), index, ..Self::default() }
+    pub fn of(exec: &Exec) -> Self {
+        let index = ContentIndex::new(exec.contents.clone(), |node| exec.enabled[node]);
+        Self { graph: Some(exec.graph.clone()), index, ..Self::default() }
     }
 
     /// `seen` is sorted by position. Unless it `is_whole`, any position that it skips may have

@@ -1,14 +1,9 @@
 //! Which nodes a packet could be from, going by what it does.
 
+pub use crate::import::common::execs::Content;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use trace_log::record::{Kind, Packet, Work};
-
-#[derive(Clone, Debug, Default)]
-pub struct Content {
-    pub work: Work,
-    pub arguments: Arc<[u8]>,
-}
 
 /// A kernel node has one dispatch. The runtime may split a copy or a fill into several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

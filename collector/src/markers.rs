@@ -1,8 +1,7 @@
-//! ROCTx marks and ranges.
+//! The marks and ranges of ROCTx and NVTX.
 
-use super::settings::is_collecting;
-use crate::LOG;
-use collector::lock;
+use crate::periods::is_collecting;
+use crate::{Log, lock};
 use std::cell::RefCell;
 use std::sync::Mutex;
 use trace_log::record::{Marker, MarkerKind, RangeEnd};
@@ -21,50 +20,51 @@ thread_local! {
 /// By the handle that the program got for each.
 static STARTED: Mutex<Vec<(u64, Range)>> = Mutex::new(Vec::new());
 
-fn begin(id: u64, kind: MarkerKind, name: &[u8]) -> Range {
+fn begin(log: &'static Log, id: u64, kind: MarkerKind, name: &[u8]) -> Range {
     let id = if is_collecting() { id } else { 0 };
     if id != 0 {
-        LOG.write(&Marker { time: now(), id, kind }, &name[..name.len().min(MAX_TAIL)]);
+        log.write(&Marker { time: now(), id, kind }, &name[..name.len().min(MAX_TAIL)]);
     }
     Range { id, name: name.into() }
 }
 
-fn end(range: Option<Range>) {
+fn end(log: &'static Log, range: Option<Range>) {
     if let Some(Range { id: id @ 1.., .. }) = range {
-        LOG.write(&RangeEnd { time: now(), id }, &[]);
+        log.write(&RangeEnd { time: now(), id }, &[]);
     }
 }
 
-pub fn mark(id: u64, text: &[u8]) {
-    begin(id, MarkerKind::MARK, text);
+pub fn mark(log: &'static Log, id: u64, text: &[u8]) {
+    begin(log, id, MarkerKind::MARK, text);
 }
 
-pub fn push(id: u64, name: &[u8]) {
-    let _ = NESTED
-        .try_with(|nested| nested.borrow_mut().push(begin(id, MarkerKind::THREAD_RANGE, name)));
+pub fn push(log: &'static Log, id: u64, name: &[u8]) {
+    let _ = NESTED.try_with(|nested| {
+        nested.borrow_mut().push(begin(log, id, MarkerKind::THREAD_RANGE, name))
+    });
 }
 
-pub fn pop() {
-    end(NESTED.try_with(|nested| nested.borrow_mut().pop()).ok().flatten());
+pub fn pop(log: &'static Log) {
+    end(log, NESTED.try_with(|nested| nested.borrow_mut().pop()).ok().flatten());
 }
 
-pub fn start(id: u64, handle: u64, name: &[u8]) {
-    lock(&STARTED).push((handle, begin(id, MarkerKind::PROCESS_RANGE, name)));
+pub fn start(log: &'static Log, id: u64, handle: u64, name: &[u8]) {
+    lock(&STARTED).push((handle, begin(log, id, MarkerKind::PROCESS_RANGE, name)));
 }
 
-pub fn stop(handle: u64) {
+pub fn stop(log: &'static Log, handle: u64) {
     let mut started = lock(&STARTED);
     let found = started.iter().rposition(|(own, _)| *own == handle);
-    end(found.map(|index| started.remove(index).1));
+    end(log, found.map(|index| started.remove(index).1));
 }
 
 /// The text that names the ranges open now, outermost first, each ended by a zero byte.
-pub fn open_ranges() -> u32 {
+pub fn open_ranges(log: &'static Log) -> u32 {
     let mut names = Vec::new();
     let mut add = |range: &Range| names.extend(range.name.iter().chain(&[0]));
     lock(&STARTED).iter().for_each(|(_, range)| add(range));
     let _ = NESTED.try_with(|nested| nested.borrow().iter().for_each(add));
-    LOG.text(&names)
+    log.text(&names)
 }
 
 /// For a forked child. The ranges that it inherits still label its nodes.

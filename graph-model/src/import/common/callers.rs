@@ -22,13 +22,16 @@ pub struct Callers {
 }
 
 impl Callers {
-    pub fn caller(&mut self, context: &Context, call: u64, thread: u32, stream: u64) -> Caller {
+    pub fn stream(&mut self, handle: u64) -> u32 {
         let number = || {
             self.streams_seen += 1;
             self.streams_seen
         };
-        let stream =
-            if stream == 0 { 0 } else { *self.streams.entry(stream).or_insert_with(number) };
+        if handle == 0 { 0 } else { *self.streams.entry(handle).or_insert_with(number) }
+    }
+
+    pub fn caller(&mut self, context: &Context, call: u64, thread: u32, stream: u64) -> Caller {
+        let stream = self.stream(stream);
         let range =
             self.nested_ranges.get(&thread).and_then(|ranges| Some(ranges.last()?.1.clone()));
         let enclosing = context.enclosing.get(&thread).and_then(Option::as_ref);

@@ -3,27 +3,29 @@
 use crate::event::Event;
 use crate::import::Context;
 use crate::model::{Agent, CodeObject, Kernel};
-use trace_log::{Entry, Record};
+use trace_log::{Entry, Record, record};
+
+pub fn agent(context: &Context, log: usize, agent: &record::Agent) -> Agent {
+    let text = |id| context.definitions.text(log, id);
+    Agent {
+        is_gpu: agent.is_gpu == 1,
+        node: agent.node,
+        name: text(agent.name),
+        product: text(agent.product),
+        vendor: text(agent.vendor),
+        uuid: text(agent.uuid),
+        max_workgroup_size: agent.max_workgroup_size,
+        max_workgroup: agent.max_workgroup.map(u32::from),
+        max_grid_size: agent.max_grid_size,
+        max_grid: agent.max_grid,
+        files: Default::default(),
+    }
+}
 
 pub fn import(entry: &Entry, context: &mut Context) -> bool {
     let text = |id| context.definitions.text(entry.log, id);
     let event = match entry.record {
-        Record::Agent(agent) => {
-            let described = Agent {
-                is_gpu: agent.is_gpu == 1,
-                node: agent.node,
-                name: text(agent.name),
-                product: text(agent.product),
-                vendor: text(agent.vendor),
-                uuid: text(agent.uuid),
-                max_workgroup_size: agent.max_workgroup_size,
-                max_workgroup: agent.max_workgroup.map(u32::from),
-                max_grid_size: agent.max_grid_size,
-                max_grid: agent.max_grid,
-                files: Default::default(),
-            };
-            Event::Agent(agent.agent, described)
-        }
+        Record::Agent(own) => Event::Agent(own.agent, agent(context, entry.log, own)),
         Record::AgentFile(file) => {
             let content = String::from_utf8_lossy(entry.tail).into();
             Event::AgentFile(file.agent, text(file.path), content)

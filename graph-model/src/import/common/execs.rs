@@ -1,22 +1,25 @@
 //! Execs: the graph that each was made from, and its nodes' content at any moment.
 
-use super::matching::{Content, ContentIndex};
-use super::revision::Revision;
 use crate::event::{Event, ExecId, Identity, Instantiation};
 use crate::import::context::{Context, digest, node_kind};
 use crate::model::{NodeDeclaration, NodeId, Parameters, Runtime, Span, Topology};
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 use symbols::StackId;
 use trace_log::record::{Edge, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
 use trace_log::{Entry, Record};
 
+#[derive(Clone, Debug, Default)]
+pub struct Content {
+    pub work: Work,
+    pub arguments: Arc<[u8]>,
+}
+
+/// `R` is what an importer derives from an exec as it is between two changes.
 #[derive(Default)]
-pub struct Execs {
+pub struct Execs<R> {
     announced: FxHashMap<ExecId, Announced>,
-    live: FxHashMap<ExecId, Exec>,
+    live: FxHashMap<ExecId, (Exec, Option<R>)>,
     /// By the text of a kernel's name.
     argument_sizes: FxHashMap<u32, Arc<[u32]>>,
 }
@@ -25,29 +28,29 @@ pub struct Execs {
 struct Announced {
     nodes: Vec<(ExecNode, Content)>,
     edges: Vec<Edge>,
+    cost_ns: u64,
 }
 
-struct Exec {
-    graph: (Identity, Arc<Topology>),
+pub struct Exec {
+    pub graph: (Identity, Arc<Topology>),
     /// By the collector's index. The next two are by id.
-    ids: Vec<NodeId>,
-    contents: Vec<Content>,
-    enabled: Vec<bool>,
-    revision: Option<Rc<RefCell<Revision>>>,
+    pub ids: Vec<NodeId>,
+    pub contents: Vec<Content>,
+    pub enabled: Vec<bool>,
 }
 
-impl Execs {
-    /// What a launch of the exec runs now.
-    pub fn revision(&mut self, exec: u32) -> Rc<RefCell<Revision>> {
-        let Some(exec) = self.live.get_mut(&ExecId(exec)) else { return Rc::default() };
-        let new = || {
-            let index = ContentIndex::new(exec.contents.clone(), |node| exec.enabled[node]);
-            Rc::new(Revision::new(exec.graph.clone(), index).into())
-        };
-        exec.revision.get_or_insert_with(new).clone()
+impl<R: Clone> Execs<R> {
+    pub fn get(&self, exec: u32) -> Option<&Exec> {
+        self.live.get(&ExecId(exec)).map(|(exec, _)| exec)
     }
 
-    pub fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
+    /// What a launch of the exec runs now.
+    pub fn revision(&mut self, exec: u32, derive: impl FnOnce(&Exec) -> R) -> Option<R> {
+        let (exec, revision) = self.live.get_mut(&ExecId(exec))?;
+        Some(revision.get_or_insert_with(|| derive(exec)).clone())
+    }
+
+    pub fn import(&mut self, runtime: Runtime, entry: &Entry, context: &mut Context) -> bool {
         let content = |work| Content { work, arguments: entry.tail.into() };
         match entry.record {
             Record::ExecNode(node) => {
@@ -56,7 +59,8 @@ impl Execs {
             Record::ExecEdges(edges) => {
                 self.announced(edges.exec).edges.extend(entry.elements::<Edge>())
             }
-            Record::ExecReady(ready) => self.instantiate(context, entry, ready),
+            Record::ExecCost(cost) => self.announced(cost.exec).cost_ns = cost.ns,
+            Record::ExecReady(ready) => self.instantiate(runtime, context, entry, ready),
             Record::ArgumentSizes(sizes) => {
                 _ = self.argument_sizes.insert(sizes.name, entry.elements().collect())
             }
@@ -95,11 +99,12 @@ impl Execs {
 
     fn change(&mut self, context: &mut Context, exec: u32, index: u32) -> Option<(&mut Exec, u32)> {
         let exec = self.live.get_mut(&ExecId(exec));
-        let Some(exec) = exec.filter(|exec| (index as usize) < exec.ids.len()) else {
+        let Some((exec, revision)) = exec.filter(|(exec, _)| (index as usize) < exec.ids.len())
+        else {
             context.skip_record();
             return None;
         };
-        exec.revision = None;
+        *revision = None;
         let id = exec.ids[index as usize];
         Some((exec, id))
     }
@@ -118,7 +123,13 @@ impl Execs {
         }
     }
 
-    fn instantiate(&mut self, context: &mut Context, entry: &Entry, ready: &ExecReady) {
+    fn instantiate(
+        &mut self,
+        runtime: Runtime,
+        context: &mut Context,
+        entry: &Entry,
+        ready: &ExecReady,
+    ) {
         let (log, exec) = (entry.log, ExecId(ready.exec));
         let announced = self.announced.remove(&exec).unwrap_or_default();
         if !announced.is_whole(ready) {
@@ -138,14 +149,16 @@ impl Execs {
                 ranges: ranges.split_terminator('\0').map(Into::into).collect(),
                 parent: ids.get(node.parent as usize).copied(),
                 work_id: work_ids[index],
+                attributes: Vec::from_iter(
+                    (node.work.kind == Kind::CONDITIONAL)
+                        .then(|| ("condition", initial.symbol.clone())),
+                ),
                 initial,
-                attributes: Vec::new(),
             }
         };
         let edges =
             announced.edges.iter().map(|edge| (ids[edge.from as usize], ids[edge.to as usize]));
-        let topology =
-            Arc::new(Topology::new(Runtime::Hip, by_id.iter().map(declare), edges.collect()));
+        let topology = Arc::new(Topology::new(runtime, by_id.iter().map(declare), edges.collect()));
 
         let in_order = || by_id.iter().map(|&index| &announced.nodes[index]);
         let made = Vec::from_iter(in_order().map(|(node, _)| (node.order, node.work.name)));
@@ -159,10 +172,11 @@ impl Execs {
             identity: Some(identity),
             call: Some((entry.thread, Span { start: ready.start, end: ready.end })),
             creations: (0..).zip(in_order()).map(creation).collect(),
+            tracing_ns: [announced.cost_ns, ready.time.saturating_sub(ready.end)],
         }));
         let contents = in_order().map(|(_, content)| content.clone()).collect();
         let (graph, enabled) = ((identity, topology), vec![true; ids.len()]);
-        self.live.insert(exec, Exec { graph, ids, contents, enabled, revision: None });
+        self.live.insert(exec, (Exec { graph, ids, contents, enabled }, None));
     }
 }
 

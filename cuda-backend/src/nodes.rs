@@ -1,0 +1,152 @@
+//! Follows nodes as the driver makes, clones and destroys them. The driver may hold its own locks
+//! during these callbacks, so they ask it nothing.
+
+use crate::LOG;
+use crate::libraries::{ask, cupti};
+use bindings::cuda::*;
+use collector::{lock, markers};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::mem::{ManuallyDrop, take};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex};
+use trace_log::{now, thread_id};
+
+/// A node's handle.
+pub type Handle = usize;
+
+/// What only the moment of a node's creation tells.
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub order: u64,
+    pub created: u64,
+    pub creator: u32,
+    pub stack: u32,
+    pub ranges: u32,
+    /// A conditional node's type, and its graphs. The driver has no query for them.
+    pub condition: Option<(CUgraphConditionalNodeType, Vec<usize>)>,
+}
+
+/// What happened to nodes during one of the program's calls.
+#[derive(Default)]
+pub struct Seen {
+    is_instantiating: bool,
+    pub has_added_node: bool,
+    /// The declared node that each of an exec's own nodes stands for.
+    clones: FxHashMap<Handle, Handle>,
+    /// The driver's own node, if that was the last thing to be made.
+    just_made: Option<Handle>,
+    /// Each node of a new graph, with the id of the exec's node that took its parameters.
+    pub updated: Vec<(Handle, u64)>,
+}
+
+#[derive(Default)]
+struct Thread {
+    seen: Seen,
+    /// What noting nodes has taken since the last instantiation.
+    cost_ns: u64,
+}
+
+static FACTS: LazyLock<Mutex<FxHashMap<Handle, Facts>>> = LazyLock::new(Mutex::default);
+
+thread_local! {
+    /// With no destructor, it also serves the calls of a thread that is ending.
+    static THREAD: ManuallyDrop<RefCell<Thread>> = ManuallyDrop::default();
+}
+
+fn with_thread<R>(work: impl FnOnce(&mut Thread) -> R) -> R {
+    THREAD.with(|thread| work(&mut thread.borrow_mut()))
+}
+
+pub fn begin_call(is_instantiating: bool) {
+    with_thread(|thread| thread.seen = Seen { is_instantiating, ..Seen::default() });
+}
+
+pub fn end_call() -> Seen {
+    with_thread(|thread| take(&mut thread.seen))
+}
+
+pub fn take_cost_ns() -> u64 {
+    with_thread(|thread| take(&mut thread.cost_ns))
+}
+
+pub fn facts(node: Handle) -> Facts {
+    lock(&FACTS).get(&node).cloned().unwrap_or_default()
+}
+
+pub fn note_condition(node: CUgraphNode, kind: CUgraphConditionalNodeType, bodies: &[CUgraph]) {
+    let bodies = bodies.iter().map(|&body| body as usize).collect();
+    lock(&FACTS).entry(node as Handle).or_default().condition = Some((kind, bodies));
+}
+
+/// # Safety
+/// The node is alive.
+unsafe fn id_of(node: Handle) -> Option<u64> {
+    // SAFETY: the caller's promise.
+    ask(|id| unsafe { (cupti().cuptiGetGraphNodeId)(node as CUgraphNode, id) })
+}
+
+impl Seen {
+    /// The declared node for each id in CUPTI's records. Instantiating renumbers the nodes of child
+    /// graphs, so the ids are asked for at its end.
+    ///
+    /// # Safety
+    /// The exec that this call made is alive.
+    pub unsafe fn declared_nodes(&self) -> impl Iterator<Item = (u64, Handle)> {
+        // SAFETY: the clones that were destroyed are no longer listed.
+        self.clones
+            .iter()
+            .filter_map(|(&clone, &declared)| Some((unsafe { id_of(clone) }?, declared)))
+    }
+
+    fn follow_instantiation(&mut self, id: u32, data: &CUpti_GraphData) {
+        let (node, just_made) = (data.node as Handle, self.just_made.take());
+        match id {
+            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => self.just_made = Some(node),
+            CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED => {
+                let original = data.originalNode as Handle;
+                self.clones.insert(node, self.clones.get(&original).copied().unwrap_or(original));
+            }
+            // The driver turns some copies and memsets into kernels: it makes one, which takes the
+            // clone's place and id, and then destroys the clone.
+            CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING => {
+                let declared = self.clones.remove(&node);
+                self.clones.extend(just_made.filter(|&made| made != node).zip(declared));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// # Safety
+/// `data` is CUPTI's, for the resource callback with this id.
+pub unsafe fn observe(id: u32, data: &CUpti_GraphData) {
+    static ORDER: AtomicU64 = AtomicU64::new(1);
+    let (node, original, start) = (data.node as Handle, data.originalNode as Handle, now());
+    with_thread(|Thread { seen, cost_ns }| {
+        match id {
+            _ if seen.is_instantiating => seen.follow_instantiation(id, data),
+            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => {
+                seen.has_added_node = true;
+                let (order, creator) = (ORDER.fetch_add(1, Ordering::Relaxed), thread_id());
+                let (stack, ranges) = (LOG.stack(), markers::open_ranges(&LOG));
+                let facts =
+                    Facts { order, created: start, creator, stack, ranges, condition: None };
+                lock(&FACTS).insert(node, facts);
+            }
+            CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED => {
+                let facts = Facts { condition: None, ..facts(original) };
+                lock(&FACTS).insert(node, facts);
+            }
+            CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING => {
+                return drop(lock(&FACTS).remove(&node));
+            }
+            CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED => {
+                // SAFETY: the exec's node is alive during its update.
+                return seen.updated.extend(unsafe { id_of(original) }.map(|id| (node, id)));
+            }
+            _ => {}
+        }
+        *cost_ns += now() - start;
+    })
+}
