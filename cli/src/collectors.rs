@@ -44,17 +44,28 @@ pub fn preload(command: &mut Command, library: &Path) {
 }
 
 /// Each names one library, so another tool's stays.
-const CUDA_VARIABLES: [&str; 2] = ["CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"];
+const CUDA_INJECTION: &str = "CUDA_INJECTION64_PATH";
+const NVTX_INJECTION: &str = "NVTX_INJECTION64_PATH";
+/// These refuse to start while that variable names a library, or replace it.
+const NVIDIA_TOOLS: [&str; 4] = ["compute-sanitizer", "cuda-gdb", "ncu", "nsys"];
+/// Nsight Compute sets this for the programs that it starts.
+const UNDER_NSIGHT_COMPUTE: &str = "NV_NSIGHT_INJECTION_PORT_BASE";
 
-/// The first of those that is taken, as `NAME=value`.
-pub fn other_cuda_tool() -> Option<String> {
-    CUDA_VARIABLES.into_iter().find_map(other_tool_in)
+fn names_other_tool(variable: &str) -> Option<String> {
+    let value =
+        env::var_os(variable).filter(|own| !own.is_empty() && !Path::new(own).ends_with(CUDA))?;
+    Some(format!("{variable}={}", value.display()))
 }
 
-fn other_tool_in(variable: &str) -> Option<String> {
-    let library =
-        env::var_os(variable).filter(|own| !own.is_empty() && !Path::new(own).ends_with(CUDA))?;
-    Some(format!("{variable}={}", library.display()))
+/// What shows that another tool traces this command's use of CUDA.
+pub fn other_cuda_tool(command: &Command) -> Option<String> {
+    let mut words = std::iter::once(command.get_program()).chain(command.get_args()).map(Path::new);
+    let named = words.find_map(|word| {
+        NVIDIA_TOOLS.into_iter().find(|tool| word.ends_with(tool) && !word.is_dir())
+    });
+    named
+        .map(Into::into)
+        .or([CUDA_INJECTION, UNDER_NSIGHT_COMPUTE].into_iter().find_map(names_other_tool))
 }
 
 pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
@@ -67,8 +78,11 @@ pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
     command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
 
-    for variable in CUDA_VARIABLES.into_iter().take_while(|name| other_tool_in(name).is_none()) {
-        command.env(variable, folder.join(CUDA));
+    if other_cuda_tool(command).is_none() {
+        command.env(CUDA_INJECTION, folder.join(CUDA));
+        if names_other_tool(NVTX_INJECTION).is_none() {
+            command.env(NVTX_INJECTION, folder.join(CUDA));
+        }
     }
 
     append(command, "XPTI_SUBSCRIBERS", b',', folder.join(SYCL));

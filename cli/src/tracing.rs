@@ -142,9 +142,9 @@ impl<'a> Run<'a> {
         let wants_openmp =
             arguments.domains.chosen().map(|domains| domains.contains(&Domain::OpenMp));
         collectors::load_into(command, wants_openmp != Some(false))?;
-        if let Some(taken) = collectors::other_cuda_tool() {
+        if let Some(tool) = collectors::other_cuda_tool(command) {
             say(format_args!(
-                "another tool has {taken}, so dagprof leaves that part of CUDA to it"
+                "CUDA serves one tool at a time, so dagprof leaves it to the other ({tool})"
             ));
         }
         if wants_openmp == Some(true) {
@@ -244,7 +244,7 @@ impl<'a> Run<'a> {
                 return Ok(());
             }
             say(
-                "nothing was traced: the program did not use HIP, ROCr, CUDA, SYCL, or OpenMP with OMPT, or it ran under Nsight",
+                "nothing was traced: the program did not use HIP, ROCr, CUDA, SYCL, or OpenMP with OMPT",
             );
             if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
             {

@@ -11,12 +11,6 @@ use std::time::Duration;
 
 /// CUPTI keeps its records until it is asked, and a killed program loses those.
 const FLUSH_PERIOD: Duration = Duration::from_millis(100);
-/// Each sets the variable in the programs that it starts.
-const NVIDIA_TOOLS: [(&str, &str); 3] = [
-    ("NSYS_PROFILING_SESSION_ID", "Nsight Systems"),
-    ("NV_NSIGHT_INJECTION_PORT_BASE", "Nsight Compute"),
-    ("NV_SANITIZER_INJECTION_PORT_BASE", "Compute Sanitizer"),
-];
 
 /// The handle, while dagprof is CUPTI's subscriber.
 static SUBSCRIBER: Mutex<Option<usize>> = Mutex::new(None);
@@ -37,18 +31,13 @@ pub fn check(status: u32) -> Result<(), String> {
 }
 
 pub fn attach() -> Result<(), String> {
-    let taken = |tool| format!("{tool} is tracing it, and CUPTI serves one tool at a time");
-    if let Some((_, tool)) = NVIDIA_TOOLS.iter().find(|(name, _)| std::env::var_os(name).is_some())
-    {
-        return Err(taken(*tool));
-    }
     libraries::load()?;
     let (cupti, mut subscriber) = (cupti(), null_mut());
     // SAFETY: the arguments have the types that CUPTI declares, and the callback is never unloaded.
     let status =
         unsafe { (cupti.cuptiSubscribe)(&raw mut subscriber, Some(calls::callback), null_mut()) };
     if status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED {
-        return Err(taken("another profiler"));
+        return Err("another tool is tracing it, and CUPTI serves one tool at a time".into());
     }
     check(status)?;
     *lock(&SUBSCRIBER) = Some(subscriber as usize);

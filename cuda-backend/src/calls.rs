@@ -19,8 +19,7 @@ const MOST_FUNCTIONS: u32 = 2048;
 #[derive(Clone, Copy, PartialEq)]
 enum Function {
     Kernel,
-    Copy,
-    Memset,
+    Transfer,
     NewContext,
     /// With the place of its parameters among its arguments.
     AddNode(usize),
@@ -31,8 +30,11 @@ enum Function {
     Enable,
     /// With the type of node that its parameters are for, unless they say so themselves.
     SetParameters(Option<CUgraphNodeType>),
-    /// Any other change to an exec.
-    Update,
+    /// The exec, or the child graph in one of its nodes, takes the parameters of another graph.
+    Update {
+        has_node: bool,
+    },
+    OtherChange,
     Destroy,
 }
 use Function::*;
@@ -54,13 +56,12 @@ fn classify(name: &str) -> Option<Function> {
         "cuGraphExecMemsetNodeSetParams" => SetParameters(Some(CU_GRAPH_NODE_TYPE_MEMSET)),
         "cuGraphExecNodeSetParams" => SetParameters(None),
         "cuGraphExecDestroy" => Destroy,
-        _ if starts(&["cuGraphExec"]) && (name.contains("Set") || name.contains("Update")) => {
-            Update
-        }
+        "cuGraphExecChildGraphNodeSetParams" => Update { has_node: true },
+        _ if starts(&["cuGraphExecUpdate"]) => Update { has_node: false },
+        _ if starts(&["cuGraphExec"]) && name.contains("Set") => OtherChange,
         _ if starts(&["cuGraphInstantiate"]) => Instantiate,
         _ if starts(&["cuLaunchKernel", "cuLaunchCooperativeKernel"]) => Kernel,
-        _ if starts(&["cuMemcpy"]) => Copy,
-        _ if starts(&["cuMemset"]) => Memset,
+        _ if starts(&["cuMemcpy", "cuMemset"]) => Transfer,
         _ if starts(&["cuCtxCreate", "cuGreenCtxCreate", "cuDevicePrimaryCtxRetain"]) => NewContext,
         _ => return None,
     })
@@ -90,9 +91,6 @@ pub fn start(subscriber: CUpti_SubscriberHandle) -> Result<(), String> {
         CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING,
     ] {
         enable(CUPTI_CB_DOMAIN_RESOURCE, id)?;
-    }
-    if enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED).is_err() {
-        LOG.remark("This CUPTI is too old to tell which nodes cudaGraphExecUpdate changes.");
     }
     // Older releases have no such callback.
     let _ = enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
@@ -137,7 +135,7 @@ pub unsafe extern "C" fn callback(
 
 /// # Safety
 /// The function has an argument of this type at this place, and those before it take a word each.
-unsafe fn argument<T: std::marker::Copy>(call: &CUpti_CallbackData, place: usize) -> T {
+unsafe fn argument<T: Copy>(call: &CUpti_CallbackData, place: usize) -> T {
     // SAFETY: the caller's promise.
     unsafe { *call.functionParams.cast::<usize>().add(place).cast() }
 }
@@ -158,16 +156,18 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
             );
         }
         Kernel => Some(Need::Kernel),
-        Memset => Some(Need::Memset),
-        NewContext | Instantiate | Enable | SetParameters(_) | Update => Some(Need::Preparation),
-        Copy | AddNode(_) | Destroy => None,
+        Transfer => Some(Need::Transfer),
+        NewContext | Instantiate | Enable | SetParameters(_) | Update { .. } | OtherChange => {
+            Some(Need::Preparation)
+        }
+        AddNode(_) | Destroy => None,
     };
     need.map(|need| modes::enter(id, need));
     nodes::begin_call(function == Instantiate);
     // SAFETY: the caller's promise. A kernel's name is null or a C string.
     unsafe {
         match function {
-            Kernel | Copy | Memset => {
+            Kernel | Transfer => {
                 let kernel =
                     if function == Kernel { LOG.text(c_bytes(call.symbolName)) } else { 0 };
                 LOG.write(
@@ -177,8 +177,9 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
             }
             // Afterwards, another thread's new exec may have the same handle.
             Destroy => execs::destroy(argument(call, 0)),
-            _ => *call.correlationData = now(),
+            _ => {}
         }
+        *call.correlationData = now();
     }
 }
 
@@ -199,7 +200,7 @@ unsafe fn exit(function: Function, call: &CUpti_CallbackData) {
         let update =
             |change: &dyn Fn(&execs::Exec)| execs::update(argument(call, 0), start..end, change);
         match function {
-            Kernel | Copy | Memset if status != 0 || seen.has_added_node => {
+            Kernel | Transfer if status != 0 || seen.has_added_node => {
                 LOG.write(&RequestFailed { time: end, call: id.into() }, &[])
             }
             _ if status != 0 => {}
@@ -223,7 +224,12 @@ unsafe fn exit(function: Function, call: &CUpti_CallbackData) {
             SetParameters(kind) => update(&|exec| {
                 exec.change(argument(call, 1), Content::of_parameters(kind, argument(call, 2)))
             }),
-            Update => update(&|exec| exec.take_parameters(&seen.updated)),
+            Update { has_node } => update(&|exec| {
+                let node = has_node.then(|| argument(call, 1));
+                exec.take_parameters(node, argument(call, 1 + usize::from(has_node)))
+            }),
+            Destroy => nodes::note_destruction(end - start),
+            OtherChange => update(&|_| {}),
             _ => {}
         }
     }

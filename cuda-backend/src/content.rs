@@ -11,7 +11,7 @@ use trace_log::record::{ArgumentSizes, Kind, Work};
 use trace_log::{MAX_TAIL, now};
 use zerocopy::IntoBytes;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Content {
     pub work: Work,
     /// A kernel's, without padding. Empty if they are not known.

@@ -2,14 +2,14 @@
 
 use crate::LOG;
 use crate::content::Content;
-use crate::libraries::{ask, cupti, driver};
-use crate::nodes::{self, Handle, Seen};
+use crate::libraries::{ask, cupti};
+use crate::nodes::{self, Facts, Handle, Seen};
+use crate::outline::{Member, Outline};
 use bindings::cuda::*;
 use collector::lock;
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use trace_log::record::*;
@@ -26,9 +26,10 @@ pub struct Exec {
     pub launches: Mutex<Launches>,
     /// Equal for execs of the same nodes and edges.
     likeness: u64,
-    /// Each node's index, by its handle in the program's graph and by CUPTI's id.
-    by_handle: FxHashMap<Handle, u32>,
-    by_id: FxHashMap<u64, u32>,
+    /// By each node's handle in the program's graph.
+    indices: FxHashMap<Handle, u32>,
+    /// With the content that its nodes have now.
+    outline: Mutex<Outline>,
 }
 
 #[derive(Default)]
@@ -67,106 +68,47 @@ fn write_list<T: IntoBytes + Immutable>(record: &impl Body, list: &[T]) {
 }
 
 /// # Safety
-/// The graph is alive.
-unsafe fn nodes_and_edges(graph: CUgraph) -> Option<(Vec<CUgraphNode>, Vec<[CUgraphNode; 2]>)> {
-    let (get_nodes, get_edges) = (driver().cuGraphGetNodes, driver().cuGraphGetEdges_v2);
-    // SAFETY: the caller's promise, and each list has the length that is passed with it.
-    unsafe {
-        let mut nodes = vec![null_mut(); ask(|count| get_nodes(graph, null_mut(), count))?];
-        let count = ask(|count| get_edges(graph, null_mut(), null_mut(), null_mut(), count))?;
-        // Without room for the edges' data, the call fails for a graph that has some.
-        let (mut from, mut to, mut data) =
-            (vec![null_mut(); count], vec![null_mut(); count], vec![0; count]);
-        let has_nodes =
-            nodes.is_empty() || get_nodes(graph, nodes.as_mut_ptr(), &mut nodes.len()) == 0;
-        let has_edges = count == 0
-            || get_edges(graph, from.as_mut_ptr(), to.as_mut_ptr(), data.as_mut_ptr(), &mut {
-                count
-            }) == 0;
-        (has_nodes && has_edges)
-            .then(|| (nodes, from.into_iter().zip(to).map(Into::into).collect()))
-    }
-}
-
-/// # Safety
 /// The call that made the exec from this graph, and during which this was `seen`, is returning.
 pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, seen: Seen) {
     static IDS: AtomicU32 = AtomicU32::new(1);
-    let mut new = Exec { id: IDS.fetch_add(1, Ordering::Relaxed), ..Exec::default() };
-    let (exec, mut likeness, mut edges) = (new.id, FxHasher::default(), Vec::new());
-    let mut graphs = vec![(graph, NONE)];
-    while let Some((graph, parent)) = graphs.pop() {
-        // SAFETY: the caller's promise. A child graph lives as long as its node.
-        let Some((nodes, own_edges)) = (unsafe { nodes_and_edges(graph) }) else {
-            return LOG
-                .warn("The driver did not describe a graph, so its dispatches have no nodes.");
-        };
-        for node in nodes {
-            let nodes::Facts { order, created, creator, stack, ranges, condition } =
-                nodes::facts(node as Handle);
-            // SAFETY: as above.
-            let (Content { mut work, arguments }, index) =
-                (unsafe { Content::of_node(node) }, new.by_handle.len() as u32);
-            if work.kind == Kind::CHILD_GRAPH {
-                // SAFETY: as above.
-                let child =
-                    ask(|child| unsafe { (driver().cuGraphChildGraphNodeGetGraph)(node, child) });
-                graphs.extend(child.map(|child| (child, index)));
-            } else if let Some((kind, bodies)) = condition {
-                work.name = LOG.text(match kind {
-                    CU_GRAPH_COND_TYPE_IF => b"if",
-                    CU_GRAPH_COND_TYPE_WHILE => b"while",
-                    _ => b"switch",
-                });
-                graphs.extend(bodies.into_iter().map(|body| (body as CUgraph, index)));
-            }
-            let is_first = || own_edges.iter().all(|&[_, to]| to != node);
-            new.begins_with_memset =
-                new.begins_with_memset || work.kind == Kind::FILL && is_first();
-            (work.kind, work.name, work.grid, work.bytes).hash(&mut likeness);
-            new.by_handle.insert(node as Handle, index);
-            let time = call.end;
-            LOG.write(
-                &ExecNode {
-                    time,
-                    exec,
-                    index,
-                    parent,
-                    order,
-                    created,
-                    creator,
-                    stack,
-                    ranges,
-                    work,
-                },
-                &arguments,
-            );
-        }
-        let index = |node: CUgraphNode| new.by_handle.get(&(node as Handle)).copied();
-        edges.extend(
-            own_edges
-                .iter()
-                .filter_map(|&[from, to]| Some(Edge { from: index(from)?, to: index(to)? })),
+    // SAFETY: the caller's promise.
+    let Some(outline) = (unsafe { Outline::of(graph) }) else {
+        return LOG.warn("The driver did not describe a graph, so its dispatches have no nodes.");
+    };
+    let (exec, time, mut likeness) =
+        (IDS.fetch_add(1, Ordering::Relaxed), call.end, FxHasher::default());
+    for (index, &Member { parent, ref facts, ref content, .. }) in (0..).zip(&outline.members) {
+        let (&Facts { order, created, creator, stack, ranges, .. }, work) = (facts, content.work);
+        LOG.write(
+            &ExecNode { time, exec, index, parent, order, created, creator, stack, ranges, work },
+            &content.arguments,
         );
+        (work.kind, work.name, work.grid, work.bytes).hash(&mut likeness);
     }
-    edges.hash(&mut likeness);
-    new.likeness = likeness.finish();
+    outline.edges.hash(&mut likeness);
+    write_list(&ExecEdges { time, exec }, &outline.edges);
+    LOG.write(&ExecCost { time, exec, ..nodes::take_cost() }, &[]);
+
+    let indices = FxHashMap::from_iter(outline.members.iter().map(|member| member.handle).zip(0..));
     // SAFETY: the caller's promise.
     let (declared, graph) =
         unsafe { (seen.declared_nodes(), ask(|id| (cupti().cuptiGetGraphId)(graph, id))) };
-    new.by_id = declared.filter_map(|(id, node)| Some((id, *new.by_handle.get(&node)?))).collect();
-
-    write_list(&ExecEdges { time: call.end, exec }, &edges);
-    LOG.write(&ExecCost { time: call.end, exec, ns: nodes::take_cost_ns() }, &[]);
+    let ids = Vec::from_iter(
+        declared.filter_map(|(id, node)| Some(CudaNodeId { index: *indices.get(&node)?, id })),
+    );
     let (time, graph, Range { start, end }) = (now(), graph.unwrap_or(0), call);
-    let (nodes, edges) = (new.by_handle.len() as u32, edges.len() as u32);
+    let (nodes, edges) = (outline.members.len() as u32, outline.edges.len() as u32);
     LOG.write(&ExecReady { time, exec, graph, nodes, edges, start, end }, &[]);
-    let ids = Vec::from_iter(new.by_id.iter().map(|(&id, &index)| CudaNodeId { index, id }));
     write_list(&CudaNodeIds { time, exec }, &ids);
 
-    let mut execs = lock(&EXECS);
-    lock(&new.launches).count = execs.launches_by_likeness.get(&new.likeness).copied().unwrap_or(0);
-    execs.live.insert(handle as usize, new.into());
+    let (begins_with_memset, likeness, mut execs) =
+        (outline.begins_with_memset(), likeness.finish(), lock(&EXECS));
+    let count = execs.launches_by_likeness.get(&likeness).copied().unwrap_or(0);
+    let (launches, outline) = (Launches { count, is_instrumented: false }.into(), outline.into());
+    execs.live.insert(
+        handle as usize,
+        Exec { id: exec, begins_with_memset, launches, likeness, indices, outline }.into(),
+    );
 }
 
 /// `change` logs what a call that has succeeded did to the exec.
@@ -178,18 +120,25 @@ pub fn update(handle: CUgraphExec, Range { start, end }: Range<u64>, change: &dy
 }
 
 impl Exec {
-    fn write_change(&self, index: Option<&u32>, content: Option<Content>) {
-        if let Some((&index, Content { work, arguments })) = index.zip(content) {
-            LOG.write(&NodeChanged { time: now(), exec: self.id, index, work }, &arguments);
+    fn set_content(&self, outline: &mut Outline, index: u32, new: Content) {
+        let content = &mut outline.members[index as usize].content;
+        if *content != new {
+            LOG.write(
+                &NodeChanged { time: now(), exec: self.id, index, work: new.work },
+                &new.arguments,
+            );
+            *content = new;
         }
     }
 
     pub fn change(&self, node: Handle, content: Option<Content>) {
-        self.write_change(self.by_handle.get(&node), content);
+        if let Some((&index, content)) = self.indices.get(&node).zip(content) {
+            self.set_content(&mut lock(&self.outline), index, content);
+        }
     }
 
     pub fn enable(&self, node: Handle, is_on: bool) {
-        if let Some(&index) = self.by_handle.get(&node) {
+        if let Some(&index) = self.indices.get(&node) {
             LOG.write(
                 &NodeEnabled { time: now(), exec: self.id, index, enabled: is_on.into() },
                 &[],
@@ -197,14 +146,20 @@ impl Exec {
         }
     }
 
+    /// For the child graph in `node`, or else for all of it.
+    ///
     /// # Safety
-    /// The nodes are alive.
-    pub unsafe fn take_parameters(&self, updated: &[(Handle, u64)]) {
-        for (node, id) in updated {
-            // SAFETY: the caller's promise.
-            let content = unsafe { Content::of_node(*node as CUgraphNode) };
-            let is_work = matches!(content.work.kind, Kind::KERNEL | Kind::COPY | Kind::FILL);
-            self.write_change(self.by_id.get(id), is_work.then_some(content));
+    /// The graph is alive.
+    pub unsafe fn take_parameters(&self, node: Option<Handle>, graph: CUgraph) {
+        let parent = node.map_or(Some(NONE), |node| self.indices.get(&node).copied());
+        // SAFETY: the caller's promise.
+        let (new, mut outline) = (unsafe { Outline::of(graph) }, lock(&self.outline));
+        let paired = new.and_then(|new| Some((outline.counterparts(parent?, &new)?, new.members)));
+        let Some((indices, members)) = paired else {
+            return LOG.remark("A graph that updated an exec has its nodes in another order, so what that changed is not known.");
+        };
+        for (index, member) in indices.into_iter().zip(members) {
+            self.set_content(&mut outline, index, member.content);
         }
     }
 }

@@ -13,6 +13,7 @@ mod modes;
 mod nodes;
 mod nvtx;
 mod other_tools;
+mod outline;
 
 use collector::Log;
 use std::ffi::c_int;

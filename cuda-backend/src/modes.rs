@@ -23,6 +23,7 @@ pub enum Mode {
     /// Launches are timed as wholes, and other work piece by piece.
     Wholes,
     /// While memsets are timed, a launch that begins with one seems to begin during its call.
+    /// Without them, copies outside graphs get no record either.
     WholesWithoutMemsets,
     Nodes,
     /// An exec whose nodes were timed stays slower until it is launched once like this.
@@ -56,7 +57,7 @@ impl Mode {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     Kernel,
-    Memset,
+    Transfer,
     /// CUPTI crashes on timing a whole launch of an exec that it saw made in another mode.
     Preparation,
     WholeLaunch,
@@ -68,7 +69,7 @@ impl Need {
     fn modes(&self) -> &[Mode] {
         match self {
             Self::Kernel => &[Wholes, WholesWithoutMemsets, Nodes],
-            Self::Memset => &[Wholes, Nodes, WithoutKernels],
+            Self::Transfer => &[Wholes, Nodes, WithoutKernels],
             Self::Preparation | Self::WholeLaunch => &[Wholes, WholesWithoutMemsets],
             Self::Exactly(mode) => std::slice::from_ref(mode),
         }
@@ -76,7 +77,11 @@ impl Need {
 
     /// A call in progress may be waiting for the GPU, and that for this call. So no wait is endless.
     fn patience(self) -> Duration {
-        Duration::from_millis(if matches!(self, Self::Exactly(_)) { 5 } else { 1000 })
+        Duration::from_millis(match self {
+            Self::Exactly(Wholes | WholesWithoutMemsets) => 0,
+            Self::Exactly(_) => 5,
+            _ => 1000,
+        })
     }
 }
 

@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use std::mem::{ManuallyDrop, take};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex};
+use trace_log::record::ExecCost;
 use trace_log::{now, thread_id};
 
 /// A node's handle.
@@ -36,15 +37,13 @@ pub struct Seen {
     clones: FxHashMap<Handle, Handle>,
     /// The driver's own node, if that was the last thing to be made.
     just_made: Option<Handle>,
-    /// Each node of a new graph, with the id of the exec's node that took its parameters.
-    pub updated: Vec<(Handle, u64)>,
 }
 
 #[derive(Default)]
 struct Thread {
     seen: Seen,
-    /// What noting nodes has taken since the last instantiation.
-    cost_ns: u64,
+    /// Since the last instantiation.
+    cost: ExecCost,
 }
 
 static FACTS: LazyLock<Mutex<FxHashMap<Handle, Facts>>> = LazyLock::new(Mutex::default);
@@ -66,8 +65,12 @@ pub fn end_call() -> Seen {
     with_thread(|thread| take(&mut thread.seen))
 }
 
-pub fn take_cost_ns() -> u64 {
-    with_thread(|thread| take(&mut thread.cost_ns))
+pub fn take_cost() -> ExecCost {
+    with_thread(|thread| take(&mut thread.cost))
+}
+
+pub fn note_destruction(ns: u64) {
+    with_thread(|thread| thread.cost.destroying_ns += ns);
 }
 
 pub fn facts(node: Handle) -> Facts {
@@ -118,12 +121,10 @@ impl Seen {
     }
 }
 
-/// # Safety
-/// `data` is CUPTI's, for the resource callback with this id.
-pub unsafe fn observe(id: u32, data: &CUpti_GraphData) {
+pub fn observe(id: u32, data: &CUpti_GraphData) {
     static ORDER: AtomicU64 = AtomicU64::new(1);
     let (node, original, start) = (data.node as Handle, data.originalNode as Handle, now());
-    with_thread(|Thread { seen, cost_ns }| {
+    with_thread(|Thread { seen, cost }| {
         match id {
             _ if seen.is_instantiating => seen.follow_instantiation(id, data),
             CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => {
@@ -141,12 +142,8 @@ pub unsafe fn observe(id: u32, data: &CUpti_GraphData) {
             CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING => {
                 return drop(lock(&FACTS).remove(&node));
             }
-            CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED => {
-                // SAFETY: the exec's node is alive during its update.
-                return seen.updated.extend(unsafe { id_of(original) }.map(|id| (node, id)));
-            }
             _ => {}
         }
-        *cost_ns += now() - start;
+        cost.tracing_ns += now() - start;
     })
 }

@@ -67,6 +67,8 @@ pub enum Event {
     Allocation(Allocation),
     /// A dispatch fitted calls on several streams.
     ContestedDispatch,
+    /// A sentence for the report about what may have affected the trace.
+    Remark(String),
 }
 
 /// A new exec. If its call encloses another runtime's instantiation, the two are one graph: it has
@@ -83,6 +85,8 @@ pub struct Instantiation {
     pub creations: Vec<(NodeId, u32, Span)>,
     /// What the collector is known to have taken until the call's end, and after it.
     pub tracing_ns: [u64; 2],
+    /// What destroying the execs before it took, if that is known.
+    pub destroying_ns: u64,
 }
 
 impl Instantiation {
@@ -95,6 +99,7 @@ impl Instantiation {
             call,
             creations: Vec::new(),
             tracing_ns: [0; 2],
+            destroying_ns: 0,
         }
     }
 }

@@ -128,7 +128,10 @@ fn tracing_cost(graph: &Graph) -> Vec<String> {
     );
     let call = graph.host_times.median().filter(|_| graph.runtime.info().slows_launch_calls);
     let unmeasured = call.map(|call| call.min(cost.launch.delay)).filter(|&ns| ns > 0).map(|ns| {
-        format!("Tracing also slows every launch call, so up to {} of the delay is its doing.", duration(ns))
+        format!(
+            "Tracing also slows every launch call, so up to {} of the delay is its doing.",
+            duration(ns)
+        )
     });
     [measured].into_iter().chain(unmeasured).collect()
 }

@@ -28,7 +28,7 @@ def run(*command, succeeds=True, **variables):
         env=os.environ | variables,
         check=False,
     )
-    assert (finished.returncode == 0) == succeeds, finished.stderr[-3000:]
+    assert (finished.returncode == 0) == succeeds, (finished.stdout + finished.stderr)[-3000:]
     return finished
 
 

@@ -37,17 +37,15 @@ def test_a_profiler_that_starts_before_cuda_gets_its_trace():
     assert "CUPTI serves one tool at a time" in trace.run.stderr
 
 
-def test_nsight_systems_keeps_its_place():
-    command = [program("cases"), "diamond", 3]
-    outside = run(nsys(), "profile", "-t", "cuda", DAGPROF, "--", *command)
-    assert "another tool has CUDA_INJECTION64_PATH" in outside.stdout + outside.stderr
-    inside = Trace(nsys(), "profile", "-t", "cuda", *command)
-    assert "Nsight" in inside.run.stderr
-    assert "Graph 0" not in inside.run.stderr
-
-
-def test_nsight_compute_keeps_its_place():
-    flags = ["--clock-control", "none", "--metrics", "gpu__time_duration.sum"]
-    trace = Trace("ncu", *flags, program("cases"), "diamond", 1)
-    assert "gpu__time_duration.sum" in trace.run.stdout
-    assert "Nsight" in trace.run.stderr
+@pytest.mark.parametrize("is_outside", [False, True])
+@pytest.mark.parametrize("tool", ["nsys", "ncu"])
+def test_nsight_keeps_its_place(tool, is_outside):
+    theirs, done = {
+        "nsys": ([nsys(), "profile", "-t", "cuda"], "Generated"),
+        "ncu": (["ncu", "--clock-control=none", "--metrics=gpu__time_duration.sum"], "gpu__time"),
+    }[tool]
+    tools = [*theirs, DAGPROF, "--"] if is_outside else [DAGPROF, "--", *theirs]
+    finished = run(*tools, program("cases"), "diamond", 1)
+    said = finished.stdout + finished.stderr
+    assert "dagprof leaves it to the other" in said
+    assert done in said

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <dlfcn.h>
 #include <string>
+#include <unistd.h>
 #include <utility>
 #include <vector>
 
@@ -316,6 +317,7 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy) {
 
 CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
   const auto work = [&] {
+    usleep(200);
     CUgraph own = clone(graph);
     announce(CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING, nullptr);
     uint64_t next_id = own->id << 32 | own->nodes.size();
@@ -346,7 +348,6 @@ CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateRes
       if (from->parameters.type != CU_GRAPH_NODE_TYPE_KERNEL) continue;
       CUgraphNode node = exec->graph->nodes[from->id & 0xffff];
       node->set(reinterpret_cast<const CUDA_KERNEL_NODE_PARAMS &>(from->parameters.kernel));
-      announce(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED, from, node);
     }
     return CUDA_SUCCESS;
   };

@@ -148,16 +148,19 @@ fn the_programs_own_profiler_gets_its_trace() {
 
 #[test]
 fn nvidias_tools_keep_their_place() {
-    for (variable, said) in [
-        (
-            "CUDA_INJECTION64_PATH=/opt/tool.so",
-            "another tool has CUDA_INJECTION64_PATH=/opt/tool.so",
-        ),
-        ("NV_NSIGHT_INJECTION_PORT_BASE=49152", "CUDA is not traced: Nsight Compute is tracing it"),
+    let printenv = std::path::Path::new("printenv");
+    for (variable, words, left) in [
+        ("CUDA_INJECTION64_PATH=/opt/tool.so", "", "/opt/tool.so\n"),
+        ("NV_NSIGHT_INJECTION_PORT_BASE=49152", "", ""),
+        ("", "/opt/bin/ncu", ""),
     ] {
-        let run = lab().with(variable).trace_with("", &cases(), "chain 3").succeeded();
-        assert_has(&run.stderr, said);
-        assert!(!run.stderr.contains("Graph 0"));
+        let run = Lab::new().with(variable).trace_with(
+            "",
+            printenv,
+            &format!("CUDA_INJECTION64_PATH {words}"),
+        );
+        assert_has(&run.stderr, &format!("dagprof leaves it to the other ({variable}"));
+        assert_eq!(run.stdout, left);
     }
 }
 

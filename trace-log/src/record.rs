@@ -291,8 +291,9 @@ records! {
     44 LaunchEdge { launch: u32, is_end: u8, at: u64 }
     /// A `GraphDispatch` whose duration fits.
     45 ShortDispatch { launch: u32, shape: u32, position: u32, start: u64, duration: u32 }
-    /// Precedes an `ExecReady`: what the collector took while the graph was built and instantiated.
-    46 ExecCost { time: u64, exec: u32, ns: u64 }
+    /// Precedes an `ExecReady`. Since the thread's last one: what the collector took to note nodes,
+    /// and what the runtime took to destroy execs.
+    46 ExecCost { time: u64, exec: u32, tracing_ns: u64, destroying_ns: u64 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.

@@ -127,7 +127,7 @@ impl Findings {
         };
         let major = hip.version().and_then(|version| version.split('.').next());
         self.problem_if(
-            major.is_some_and(|major| major != "6" && major != "7"),
+            has_gpu && major.is_some_and(|major| major != "6" && major != "7"),
             "dagprof knows HIP 6 and 7, and no other.",
         );
         let check = match &driver {
@@ -155,8 +155,9 @@ impl Findings {
         let Some(driver) = self.library("CUDA driver", search.find("libcuda")) else {
             return false;
         };
-        if let Some(taken) = collectors::other_cuda_tool() {
-            self.problems.push(format!("Another tool has {taken}."));
+        if let Some(tool) = collectors::other_cuda_tool(&Command::new("")) {
+            self.problems
+                .push(format!("CUDA serves one tool at a time, and another is set: {tool}."));
             return true;
         }
         let (mut gpu, mut gpus) = (0, 1);

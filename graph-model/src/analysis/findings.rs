@@ -99,9 +99,11 @@ impl Graph {
         let [build, tracing] = [&self.history.builds, &self.history.build_tracing]
             .map(|times| times.median().filter(|_| is_rebuilt).unwrap_or(0));
         let wait = wait.saturating_sub(tracing);
+        // Tracing slows the calls that build a graph, so a lesser rest may be its doing.
+        let rest = Some(wait.saturating_sub(build)).filter(|&rest| rest > build).unwrap_or(0);
         Some([
             Finding { fault: Fault::Rebuild, saves: build.min(wait) },
-            Finding { fault: Fault::HostBoundLoop, saves: wait.saturating_sub(build) },
+            Finding { fault: Fault::HostBoundLoop, saves: rest },
         ])
     }
 }

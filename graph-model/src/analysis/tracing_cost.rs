@@ -24,9 +24,12 @@ impl Graph {
         let (by_node, wholes) = (self.launch_times.medians()?, &self.whole_launches);
         let time =
             wholes.times.median().filter(|_| wholes.times.count() >= FEWEST_WHOLE_LAUNCHES)?;
-        let (on_gpu, delay) =
-            ((by_node.busy + by_node.gaps).saturating_sub(time), wholes.delays.median()?);
-        let slows_calls = self.runtime.info().slows_launch_calls;
+        let (delay, slows_calls) =
+            (wholes.delays.median()?, self.runtime.info().slows_launch_calls);
+        let added = (by_node.busy + by_node.gaps).saturating_sub(time);
+        // There, a first node may run at once, and the rest only when the longer call is over.
+        let in_call = if slows_calls { added.min(by_node.gaps_in_call) } else { 0 };
+        let (on_gpu, in_delay) = (added - in_call, (by_node.delay + in_call).saturating_sub(delay));
         let split = |delay, busy: u64| {
             let gaps = time.saturating_sub(busy);
             let gaps_in_call = if slows_calls { 0 } else { gaps.min(by_node.gaps_in_call) };
@@ -39,7 +42,7 @@ impl Graph {
         let mut extremes =
             delays.into_iter().flat_map(|delay| busy_times.map(|busy| split(delay, busy)));
         let bound = extremes.all(|other| other.bound() == launch.bound()).then(|| launch.bound());
-        Some(TracingCost { on_gpu, in_delay: by_node.delay.saturating_sub(delay), launch, bound })
+        Some(TracingCost { on_gpu, in_delay, launch, bound })
     }
 
     /// What bounds its launches. `None` if nothing was measured, or if tracing could be the cause.
@@ -72,16 +75,15 @@ impl Graph {
             && self.launch_times.medians().is_some_and(is_exposed)
     }
 
-    /// Each node's median, without its share of the cost that the gaps do not account for.
+    /// Each node's median, without its share of the cost that the gaps do not account for. No path
+    /// through them is longer than a whole launch.
     pub(crate) fn untraced_medians(&self) -> Vec<u64> {
-        let busy =
-            self.tracing_cost().map(|cost| cost.launch.busy).zip(self.launch_times.busy.median());
-        let scale = |ns: u64| match busy {
-            Some((without, with @ 1..)) => {
-                (u128::from(ns) * u128::from(without) / u128::from(with)) as u64
-            }
-            _ => ns,
-        };
-        self.medians().into_iter().map(scale).collect()
+        let medians = self.medians();
+        let Some(cost) = self.tracing_cost() else { return medians };
+        let longest = self.order.path_lengths(&medians, true).into_iter().max().unwrap_or(0);
+        let share = |part: u64, whole: f64| (part as f64 / whole.max(1.0)).min(1.0);
+        let busy = share(cost.launch.busy, self.launch_times.busy.median().unwrap_or(0) as f64);
+        let scale = busy.min(share(cost.launch.busy + cost.launch.gaps, longest as f64));
+        medians.into_iter().map(|ns| (ns as f64 * scale) as u64).collect()
     }
 }

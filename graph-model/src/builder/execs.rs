@@ -93,7 +93,10 @@ impl Execs {
         let made = new.creations.iter().map(|(.., span)| span.start).filter(|&time| time > since);
         let (build, [within, after]) =
             (Span { start: made.fold(call.start, u64::min), ..call }, new.tracing_ns);
-        graph.history.builds.add(build.duration().saturating_sub(within));
+        graph
+            .history
+            .builds
+            .add(build.duration().saturating_sub(within).saturating_add(new.destroying_ns));
         graph.history.build_tracing.add(within.saturating_add(after));
         if graph.execs.len() < MOST_LISTED {
             graph.execs.push(number)

@@ -81,6 +81,7 @@ impl<'a> Builder<'a> {
             Event::CallFailed(function) => *process.failed_calls.entry(function).or_default() += 1,
             Event::Marker(marker) => output.send(Some(marker.span), &marker, Sink::marker)?,
             Event::Allocation(event) => output.send(Some(event.span), &event, Sink::allocation)?,
+            Event::Remark(sentence) => process.remarks.push(sentence),
             Event::ContestedDispatch => process.losses.contested_dispatches += 1,
         }
         Ok(())

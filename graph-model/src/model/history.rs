@@ -126,8 +126,8 @@ pub struct History {
     /// The calls' times on the host.
     pub instantiations: Durations,
     pub updates: Durations,
-    /// From the making of each exec's first new node until it was ready, without the collector's
-    /// own time. The second has that time.
+    /// From the making of each exec's first new node until it was ready, with the destruction of
+    /// the exec before. The collector's own time is not in these, but in the next.
     pub builds: Durations,
     pub build_tracing: Durations,
     pub changes: BTreeMap<(u32, Field, Cause), Change>,

@@ -6,7 +6,7 @@ use crate::model::{NodeDeclaration, NodeId, Parameters, Runtime, Span, Topology}
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use symbols::StackId;
-use trace_log::record::{Edge, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
+use trace_log::record::{Edge, ExecCost, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
 use trace_log::{Entry, Record};
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub struct Execs<R> {
 struct Announced {
     nodes: Vec<(ExecNode, Content)>,
     edges: Vec<Edge>,
-    cost_ns: u64,
+    cost: ExecCost,
 }
 
 pub struct Exec {
@@ -59,7 +59,7 @@ impl<R: Clone> Execs<R> {
             Record::ExecEdges(edges) => {
                 self.announced(edges.exec).edges.extend(entry.elements::<Edge>())
             }
-            Record::ExecCost(cost) => self.announced(cost.exec).cost_ns = cost.ns,
+            Record::ExecCost(cost) => self.announced(cost.exec).cost = *cost,
             Record::ExecReady(ready) => self.instantiate(runtime, context, entry, ready),
             Record::ArgumentSizes(sizes) => {
                 _ = self.argument_sizes.insert(sizes.name, entry.elements().collect())
@@ -172,7 +172,8 @@ impl<R: Clone> Execs<R> {
             identity: Some(identity),
             call: Some((entry.thread, Span { start: ready.start, end: ready.end })),
             creations: (0..).zip(in_order()).map(creation).collect(),
-            tracing_ns: [announced.cost_ns, ready.time.saturating_sub(ready.end)],
+            tracing_ns: [announced.cost.tracing_ns, ready.time.saturating_sub(ready.end)],
+            destroying_ns: announced.cost.destroying_ns,
         }));
         let contents = in_order().map(|(_, content)| content.clone()).collect();
         let (graph, enabled) = ((identity, topology), vec![true; ids.len()]);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
-use trace_log::record::{AS_WHOLE, BY_NODE, CudaNodeId, LaunchBegin, LaunchEnd};
+use trace_log::record::{AS_WHOLE, BY_NODE, CudaNodeId, Kind, LaunchBegin, LaunchEnd};
 
 /// Nothing tells when a launch with conditional nodes has all its dispatches. It is taken to have
 /// them once this many later ones have begun.
@@ -195,7 +195,7 @@ impl Open {
         )
     }
 
-    fn add(&mut self, (node, command, timing): Seen, names_launch: bool) {
+    fn add(&mut self, (node, mut command, timing): Seen, names_launch: bool) {
         if let Some(span) = timing.measured().filter(|_| names_launch) {
             // A start is never overwritten.
             let own = Span::at(span.start);
@@ -215,6 +215,13 @@ impl Open {
             && !std::mem::replace(&mut self.has_run[node as usize], true)
         {
             self.lacking -= usize::from(self.expected.required.binary_search(&node).is_ok());
+        }
+        // CUPTI gives no addresses, and for some copies the size from before an update.
+        if let Some(work) =
+            node.map(|id| self.expected.work[id as usize]).filter(|work| work.kind == Kind::COPY)
+        {
+            (command.destination, command.source, command.bytes) =
+                (work.destination, work.source, work.bytes);
         }
         let attribution = node.map_or(Attribution::LaunchOnly, Attribution::Exact);
         self.result.dispatches.push(Dispatch::new(
@@ -247,8 +254,10 @@ impl Open {
         if result.is_timed_as_whole {
             result.whole = result.whole.or(Some(Timing::Unfinished));
         } else if self.lacking > 0 {
+            // A copy or a memset may rightly have no record, and a kernel may not.
             let is_missing = |&id: &NodeId| {
-                !self.has_run[id as usize] && (!is_whole || self.expected.is_kernel[id as usize])
+                !self.has_run[id as usize]
+                    && (!is_whole || self.expected.work[id as usize].kind == Kind::KERNEL)
             };
             let candidates =
                 Vec::from_iter(self.expected.required.iter().copied().filter(is_missing));

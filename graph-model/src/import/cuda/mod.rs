@@ -96,15 +96,24 @@ impl Importer for Cuda {
     }
 
     fn finish(mut self: Box<Self>, end: u64, context: &mut Context) {
-        // A copy or a memset may rightly have no record, and a kernel may not.
+        let mut transfers = 0;
         for (_, request) in BTreeMap::from_iter(std::mem::take(&mut self.requests)) {
-            if request.kernel.is_some() && !request.is_paused {
-                self.submit(
-                    context,
-                    request.caller,
-                    Command { kernel: request.kernel, ..Command::default() },
-                );
+            match request.kernel {
+                _ if request.is_paused => {}
+                None => transfers += 1,
+                kernel => {
+                    _ = self.submit(
+                        context,
+                        request.caller,
+                        Command { kernel, ..Command::default() },
+                    )
+                }
             }
+        }
+        if transfers > 0 {
+            context.emit(Event::Remark(format!(
+                "Of the calls that copy or set memory, {transfers} got no time from CUPTI. One for 0 bytes never does."
+            )));
         }
         self.launches.finish(context);
         self.callers.finish(end, context);

@@ -3,7 +3,7 @@
 use crate::import::common::execs::Exec;
 use crate::model::{NodeId, Topology};
 use std::sync::Arc;
-use trace_log::record::Kind;
+use trace_log::record::{Kind, Work};
 
 /// The default stands for an exec that is not known.
 #[derive(Default)]
@@ -13,8 +13,8 @@ pub struct Expected {
     pub required: Vec<NodeId>,
     /// By node: the outermost conditional node that it is inside.
     pub conditions: Vec<Option<NodeId>>,
-    /// By node. A copy or a memset may rightly have no record, and a kernel may not.
-    pub is_kernel: Vec<bool>,
+    /// By node.
+    pub work: Vec<Work>,
 }
 
 impl Expected {
@@ -37,9 +37,9 @@ impl Expected {
                 && exec.enabled[at]
                 && conditions[at].is_none()
         };
-        let required = ids.clone().filter(is_required).collect();
+        let required = ids.filter(is_required).collect();
         Self {
-            is_kernel: ids.map(|id| kind(id) == Kind::KERNEL).collect(),
+            work: exec.contents.iter().map(|content| content.work).collect(),
             topology,
             required,
             conditions,
