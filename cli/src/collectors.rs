@@ -78,7 +78,8 @@ pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
     command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
 
-    if other_cuda_tool(command).is_none() {
+    // A script that copies the three older collectors by name still works.
+    if other_cuda_tool(command).is_none() && folder.join(CUDA).is_file() {
         command.env(CUDA_INJECTION, folder.join(CUDA));
         if names_other_tool(NVTX_INJECTION).is_none() {
             command.env(NVTX_INJECTION, folder.join(CUDA));

@@ -17,9 +17,8 @@ static EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/collecto
 pub fn collectors_folder() -> Result<PathBuf> {
     let program = env::current_exe().context("cannot find dagprof's own path")?;
     let beside = program.parent().unwrap_or(Path::new("/"));
-    let missing = |folder: &Path| {
-        [HIP, SYCL, OPENMP, CUDA].into_iter().find(|file| !folder.join(file).is_file())
-    };
+    let missing =
+        |folder: &Path| [HIP, SYCL, OPENMP].into_iter().find(|file| !folder.join(file).is_file());
     let mut installed = [beside.into(), beside.with_file_name("lib/dagprof")].into_iter();
     let folder = match installed.find(|folder: &PathBuf| missing(folder).is_none()) {
         Some(folder) => folder,

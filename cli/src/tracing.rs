@@ -3,7 +3,7 @@
 use crate::arguments::{self, LogLevel};
 use crate::exporting::{self, Job};
 use crate::output::{say, shell_word, show, style_for};
-use crate::{child, collectors, keys, reading, recording, sealing};
+use crate::{child, collectors, installation, keys, reading, recording, sealing};
 use anyhow::{Context, Result, ensure};
 use export::Domain;
 use graph_model::{Origin, Trace};
@@ -246,6 +246,10 @@ impl<'a> Run<'a> {
             say(
                 "nothing was traced: the program did not use HIP, ROCr, CUDA, SYCL, or OpenMP with OMPT",
             );
+            let cuda = installation::collectors_folder()?.join(installation::CUDA);
+            if !cuda.is_file() {
+                say(format_args!("CUDA could not have been traced: {} is missing", cuda.display()));
+            }
             if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
             {
                 say("GCC's libgomp has no OMPT: for such a program, add --preload libomp.so.5");

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
 use trace_log::record::{Body, Host, Notice, Remark, Text};
 use trace_log::{DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now};
+use zerocopy::{Immutable, IntoBytes};
 
 /// A library has one, in a `static`.
 pub struct Log {
@@ -79,6 +80,11 @@ impl Log {
         if let Some(open) = self.opened() {
             lane::append(&open.writer, body, tail);
         }
+    }
+
+    /// As many records as the list needs for tails, and none if it is empty.
+    pub fn write_list<T: IntoBytes + Immutable>(&'static self, body: &impl Body, list: &[T]) {
+        list.chunks(MAX_TAIL / size_of::<T>()).for_each(|part| self.write(body, part.as_bytes()));
     }
 
     /// The id of a text, which is written once. An empty text is 0.

@@ -1,10 +1,10 @@
 //! Writes the times in CUPTI's buffers to the log.
 
-use crate::LOG;
 use crate::attachment::check;
 use crate::content::grid_of;
 use crate::devices::{self, HOST};
 use crate::libraries::{ask, cupti};
+use crate::{LOG, buffers};
 use bindings::cuda::*;
 use collector::{c_bytes, lock};
 use rustc_hash::FxHashMap;
@@ -12,14 +12,11 @@ use std::ffi::c_char;
 use std::sync::{LazyLock, Mutex};
 use trace_log::now;
 use trace_log::record::*;
-use zerocopy::IntoBytes;
 
-/// CUPTI keeps a buffer while any work in it is unfinished, so a small one loses little to a kill.
-const BUFFER_BYTES: usize = 32 << 10;
 /// Beyond this many, the shapes' numbers are used anew.
 const MOST_SHAPES: usize = 1 << 16;
 /// CUPTI's clock is the wall clock. A smaller change in its distance from the log's is noise.
-const CLOCK_STEP_NS: u64 = 100_000;
+const CLOCK_NOISE_NS: u64 = 2000;
 
 #[derive(Default)]
 struct Writer {
@@ -55,24 +52,14 @@ static WRITER: LazyLock<Mutex<Writer>> = LazyLock::new(Mutex::default);
 
 pub fn start() -> Result<(), String> {
     // SAFETY: the callbacks have CUPTI's types, and are never unloaded.
-    check(unsafe { (cupti().cuptiActivityRegisterCallbacks)(Some(give_buffer), Some(take_buffer)) })
+    check(unsafe {
+        (cupti().cuptiActivityRegisterCallbacks)(Some(buffers::give), Some(buffers::take))
+    })
 }
 
-unsafe extern "C" fn give_buffer(buffer: *mut *mut u8, size: *mut usize, most_records: *mut usize) {
-    // SAFETY: CUPTI passes places for all three. A null buffer makes it count the records as dropped.
-    unsafe {
-        (*buffer, *size, *most_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0)
-    };
-}
-
-unsafe extern "C" fn take_buffer(
-    context: CUcontext,
-    stream: u32,
-    buffer: *mut u8,
-    _: usize,
-    used: usize,
-) {
-    LOG.guard(|| {
+/// Returns whether CUPTI had handed over any.
+pub fn write_filled_buffers() -> bool {
+    let write = |buffer, used| {
         let (mut writer, mut record) = (lock(&WRITER), std::ptr::null_mut());
         writer.set_clock();
         LOG.write(&Tick { time: now() }, &[]);
@@ -81,16 +68,16 @@ unsafe extern "C" fn take_buffer(
             while used > 0 && (cupti().cuptiActivityGetNextRecord)(buffer, used, &mut record) == 0 {
                 writer.add(record);
             }
-            let dropped =
-                ask(|count| (cupti().cuptiActivityGetNumDroppedRecords)(context, stream, count));
+            let dropped = ask(|count| {
+                (cupti().cuptiActivityGetNumDroppedRecords)(std::ptr::null_mut(), 0, count)
+            });
             if dropped > Some(0) {
                 LOG.warn("CUPTI ran out of memory, and dropped some of its records.");
             }
         }
         writer.write_dispatches();
-    });
-    // SAFETY: it is from `give_buffer`, and CUPTI is done with it.
-    unsafe { libc::free(buffer.cast()) };
+    };
+    buffers::empty_each(|buffer, used| _ = LOG.guard(|| write(buffer, used)))
 }
 
 fn copy(bytes: u64, [source_agent, agent]: [u16; 2]) -> CudaShape {
@@ -120,13 +107,18 @@ fn kernel(record: &CUpti_ActivityKernel9) -> CudaShape {
 
 impl Writer {
     fn set_clock(&mut self) {
-        let before = now();
-        // SAFETY: it only reads a clock.
-        let Some(theirs) = ask(|time| unsafe { (cupti().cuptiGetTimestamp)(time) }) else { return };
-        let (offset, taken) = (before.wrapping_sub(theirs), now() - before);
-        let change = (offset.wrapping_sub(self.clock_offset) as i64).unsigned_abs();
-        // A reading that was interrupted serves only until there is a better one.
-        if change > CLOCK_STEP_NS + taken || taken < 1000 && change > 2000 {
+        let read = |_| {
+            let before = now();
+            // SAFETY: it only reads a clock.
+            let theirs = ask(|time| unsafe { (cupti().cuptiGetTimestamp)(time) })?;
+            let taken = now() - before;
+            Some((taken, (before + taken / 2).wrapping_sub(theirs)))
+        };
+        // The quickest reading is the least disturbed.
+        if let Some((taken, offset)) = (0..4).filter_map(read).min()
+            && (offset.wrapping_sub(self.clock_offset) as i64).unsigned_abs()
+                > CLOCK_NOISE_NS + taken
+        {
             self.clock_offset = offset;
         }
     }
@@ -214,9 +206,7 @@ impl Writer {
     }
 
     fn write_dispatches(&mut self) {
-        if !self.dispatches.is_empty() {
-            LOG.write(&self.heading, self.dispatches.as_bytes());
-            self.dispatches.clear();
-        }
+        LOG.write_list(&self.heading, &self.dispatches);
+        self.dispatches.clear();
     }
 }

@@ -1,7 +1,7 @@
 //! Takes CUPTI's one place for a tool, and gives it up at exit or to another tool.
 
 use crate::libraries::{self, ask, cupti};
-use crate::{LOG, activity, calls, modes, other_tools};
+use crate::{activity, calls, modes, other_tools};
 use bindings::cuda::*;
 use collector::{c_bytes, lock, without_signals};
 use std::ptr::null_mut;
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 /// CUPTI keeps its records until it is asked, and a killed program loses those.
-const FLUSH_PERIOD: Duration = Duration::from_millis(100);
+const FLUSH_PERIOD: Duration = Duration::from_millis(50);
 
 /// The handle, while dagprof is CUPTI's subscriber.
 static SUBSCRIBER: Mutex<Option<usize>> = Mutex::new(None);
@@ -42,35 +42,46 @@ pub fn attach() -> Result<(), String> {
     check(status)?;
     *lock(&SUBSCRIBER) = Some(subscriber as usize);
     PROCESS.store(std::process::id(), Ordering::Relaxed);
+    let start_flusher = |()| {
+        let flusher = std::thread::Builder::new().name("dagprof-cuda".into());
+        without_signals(|| flusher.spawn(flush_now_and_then))
+            .map_err(|error| format!("no thread could be started: {error}"))
+    };
     let started =
         activity::start().and_then(|()| modes::start()).and_then(|()| calls::start(subscriber));
-    started.inspect_err(|_| _ = detach())?;
+    started.and_then(start_flusher).inspect_err(|_| _ = detach())?;
     other_tools::watch();
     // SAFETY: the library is never unloaded. CUDA's own handlers are older, and so run later.
     unsafe { libc::atexit(flush_at_exit) };
-    let flusher = std::thread::Builder::new().name("dagprof-cuda".into());
-    if without_signals(|| flusher.spawn(flush_now_and_then)).is_err() {
-        LOG.remark("No thread could be started, so CUDA's times reached the log late.");
-    }
     Ok(())
 }
 
+/// The caller holds the subscriber's lock, which keeps the process's exit waiting.
+fn flush(flag: u32) {
+    // SAFETY: CUPTI is loaded, and any thread may call this.
+    unsafe { (cupti().cuptiActivityFlushAll)(flag) };
+    activity::write_filled_buffers();
+}
+
 fn flush_now_and_then() {
-    loop {
+    for round in 0_u64.. {
         std::thread::sleep(FLUSH_PERIOD);
         let subscriber = lock(&SUBSCRIBER);
         if subscriber.is_none() {
             return;
         }
-        // SAFETY: CUPTI is attached, and the lock keeps the process's exit waiting.
-        unsafe { (cupti().cuptiActivityFlushAll)(0) };
+        // Asking slows the program's calls, and while buffers come back full, only a quiet thread's
+        // buffer needs it.
+        if !activity::write_filled_buffers() || round % 20 == 0 {
+            flush(0);
+        }
     }
 }
 
 extern "C" fn flush_at_exit() {
-    if is_attached_process() && lock(&SUBSCRIBER).take().is_some() {
-        // SAFETY: CUPTI is still attached.
-        unsafe { (cupti().cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) };
+    let mut attached = is_attached_process().then(|| lock(&SUBSCRIBER));
+    if attached.as_mut().and_then(|subscriber| subscriber.take()).is_some() {
+        flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     }
 }
 
@@ -83,10 +94,9 @@ pub fn detach() -> bool {
     let Some(mut attached) = is_attached_process().then(|| lock(&SUBSCRIBER)) else { return false };
     let Some(subscriber) = attached.take() else { return false };
     modes::stop();
-    // SAFETY: the handle is CUPTI's. Forcing leaves none of our buffers for the next tool to get.
-    unsafe {
-        (cupti().cuptiUnsubscribe)(subscriber as CUpti_SubscriberHandle);
-        (cupti().cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    }
+    // SAFETY: the handle is CUPTI's.
+    unsafe { (cupti().cuptiUnsubscribe)(subscriber as CUpti_SubscriberHandle) };
+    // Forcing leaves none of our buffers for the next tool to get.
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     true
 }

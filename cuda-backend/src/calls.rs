@@ -156,11 +156,10 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
             );
         }
         Kernel => Some(Need::Kernel),
-        Transfer => Some(Need::Transfer),
         NewContext | Instantiate | Enable | SetParameters(_) | Update { .. } | OtherChange => {
-            Some(Need::Preparation)
+            Some(Need::Wholes)
         }
-        AddNode(_) | Destroy => None,
+        Transfer | AddNode(_) | Destroy => None,
     };
     need.map(|need| modes::enter(id, need));
     nodes::begin_call(function == Instantiate);

@@ -12,9 +12,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
+use trace_log::now;
 use trace_log::record::*;
-use trace_log::{MAX_TAIL, now};
-use zerocopy::{Immutable, IntoBytes};
 
 /// Of destroyed execs, this many different ones are remembered.
 const MOST_REMEMBERED: usize = 4096;
@@ -22,7 +21,6 @@ const MOST_REMEMBERED: usize = 4096;
 #[derive(Default)]
 pub struct Exec {
     pub id: u32,
-    pub begins_with_memset: bool,
     pub launches: Mutex<Launches>,
     /// Equal for execs of the same nodes and edges.
     likeness: u64,
@@ -63,10 +61,6 @@ pub fn destroy(handle: CUgraphExec) {
     LOG.write(&ExecDestroyed { time: now(), exec: exec.id }, &[]);
 }
 
-fn write_list<T: IntoBytes + Immutable>(record: &impl Body, list: &[T]) {
-    list.chunks(MAX_TAIL / size_of::<T>()).for_each(|part| LOG.write(record, part.as_bytes()));
-}
-
 /// # Safety
 /// The call that made the exec from this graph, and during which this was `seen`, is returning.
 pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, seen: Seen) {
@@ -86,7 +80,7 @@ pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, se
         (work.kind, work.name, work.grid, work.bytes).hash(&mut likeness);
     }
     outline.edges.hash(&mut likeness);
-    write_list(&ExecEdges { time, exec }, &outline.edges);
+    LOG.write_list(&ExecEdges { time, exec }, &outline.edges);
     LOG.write(&ExecCost { time, exec, ..nodes::take_cost() }, &[]);
 
     let indices = FxHashMap::from_iter(outline.members.iter().map(|member| member.handle).zip(0..));
@@ -99,16 +93,14 @@ pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, se
     let (time, graph, Range { start, end }) = (now(), graph.unwrap_or(0), call);
     let (nodes, edges) = (outline.members.len() as u32, outline.edges.len() as u32);
     LOG.write(&ExecReady { time, exec, graph, nodes, edges, start, end }, &[]);
-    write_list(&CudaNodeIds { time, exec }, &ids);
+    LOG.write_list(&CudaNodeIds { time, exec }, &ids);
 
-    let (begins_with_memset, likeness, mut execs) =
-        (outline.begins_with_memset(), likeness.finish(), lock(&EXECS));
+    let (likeness, mut execs) = (likeness.finish(), lock(&EXECS));
     let count = execs.launches_by_likeness.get(&likeness).copied().unwrap_or(0);
     let (launches, outline) = (Launches { count, is_instrumented: false }.into(), outline.into());
-    execs.live.insert(
-        handle as usize,
-        Exec { id: exec, begins_with_memset, launches, likeness, indices, outline }.into(),
-    );
+    execs
+        .live
+        .insert(handle as usize, Exec { id: exec, launches, likeness, indices, outline }.into());
 }
 
 /// `change` logs what a call that has succeeded did to the exec.

@@ -21,13 +21,11 @@ pub fn begin(call: u32, handle: CUgraphExec, stream: u32) {
     // followed by one more such launch, whose times may be lost.
     let is_after_sample = launches.is_instrumented && is_sample(launches.count - 1);
     let need = if is_sample(launches.count) || is_after_sample {
-        Need::Exactly(Mode::Nodes)
+        Need::Preferably(Mode::Nodes)
     } else if launches.is_instrumented {
-        Need::Exactly(Mode::WithoutKernels)
-    } else if exec.begins_with_memset {
-        Need::Exactly(Mode::WholesWithoutMemsets)
+        Need::Preferably(Mode::WithoutKernels)
     } else {
-        Need::WholeLaunch
+        Need::Wholes
     };
     let as_whole = match modes::enter(call, need) {
         Mode::Nodes => {

@@ -3,6 +3,7 @@
 
 mod activity;
 mod attachment;
+mod buffers;
 mod calls;
 mod content;
 mod devices;

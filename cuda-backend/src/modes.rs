@@ -22,9 +22,6 @@ pub static DETAIL: LazyLock<GraphDetail> = LazyLock::new(|| {
 pub enum Mode {
     /// Launches are timed as wholes, and other work piece by piece.
     Wholes,
-    /// While memsets are timed, a launch that begins with one seems to begin during its call.
-    /// Without them, copies outside graphs get no record either.
-    WholesWithoutMemsets,
     Nodes,
     /// An exec whose nodes were timed stays slower until it is launched once like this.
     WithoutKernels,
@@ -45,7 +42,6 @@ impl Mode {
     fn enabled(self) -> [bool; 5] {
         match self {
             Wholes => [true; 5],
-            WholesWithoutMemsets => [true, true, false, true, true],
             Nodes => [false, true, true, true, true],
             WithoutKernels => [false, false, true, true, true],
             Off => [false; 5],
@@ -57,31 +53,26 @@ impl Mode {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     Kernel,
-    Transfer,
-    /// CUPTI crashes on timing a whole launch of an exec that it saw made in another mode.
-    Preparation,
-    WholeLaunch,
-    Exactly(Mode),
+    /// For a launch that is timed as a whole, and for making or changing an exec: CUPTI crashes on
+    /// timing a whole launch of one that it saw made in another mode.
+    Wholes,
+    /// A launch can do without this one.
+    Preferably(Mode),
 }
 
 impl Need {
     /// The preferred one is first.
     fn modes(&self) -> &[Mode] {
         match self {
-            Self::Kernel => &[Wholes, WholesWithoutMemsets, Nodes],
-            Self::Transfer => &[Wholes, Nodes, WithoutKernels],
-            Self::Preparation | Self::WholeLaunch => &[Wholes, WholesWithoutMemsets],
-            Self::Exactly(mode) => std::slice::from_ref(mode),
+            Self::Kernel => &[Wholes, Nodes],
+            Self::Wholes => &[Wholes],
+            Self::Preferably(mode) => std::slice::from_ref(mode),
         }
     }
 
     /// A call in progress may be waiting for the GPU, and that for this call. So no wait is endless.
     fn patience(self) -> Duration {
-        Duration::from_millis(match self {
-            Self::Exactly(Wholes | WholesWithoutMemsets) => 0,
-            Self::Exactly(_) => 5,
-            _ => 1000,
-        })
+        Duration::from_millis(if matches!(self, Self::Preferably(_)) { 5 } else { 1000 })
     }
 }
 
@@ -157,12 +148,12 @@ pub fn enter(call: u32, need: Need) -> Mode {
         state.waiting -= 1;
     }
     // A wrong time in one launch is better than a crash.
-    let mode = state.mode_for(need).or((need == Need::Preparation).then_some(Wholes));
+    let mode = state.mode_for(need).or((need == Need::Wholes).then_some(Wholes));
     if let Some(mode) = mode.filter(|&mode| mode != state.mode) {
         state.change_or_warn(mode);
     }
     // A launch that could not have its mode still needs the one that it got to stay.
-    let held = if mode.is_some() { need } else { Need::Exactly(state.mode) };
+    let held = if mode.is_some() { need } else { Need::Preferably(state.mode) };
     state.in_progress.push((call, held));
     state.mode
 }

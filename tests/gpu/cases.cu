@@ -126,6 +126,7 @@ static void chain() {
     time = ms * 1e3;
   }
   printf("times %f %f\n", mean, median(times));
+  fflush(stdout);
 }
 
 // Each thread builds graphs, launches them, and runs other work in between.

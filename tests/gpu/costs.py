@@ -1,9 +1,12 @@
 """Prints what tracing costs on this GPU, beside Nsight Systems and torch.profiler."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
 
-from harness import DECODE, Trace, nsys, program, run
+from harness import DECODE, SCRATCH, Trace, nsys, program, run
 
 
 
@@ -17,7 +20,20 @@ def decode_times(printed):
     return [result["mean_us"], result["events_us"]]
 
 
-def show(title, command, times_of):
+def printed_under_nsight(mode, command):
+    """Nsight is ended once the program has printed, since saving its trace takes minutes."""
+    flags = ["-t", "cuda", "-s", "none", f"--cuda-graph-trace={mode}"]
+    words = [str(word) for word in [nsys(), "profile", *flags, *command]]
+    options = {"cwd": SCRATCH.name, "text": True, "start_new_session": True}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, **options) as tool:
+        line = next(line for line in tool.stdout if "times " in line or "mean_us" in line)
+        os.killpg(tool.pid, signal.SIGKILL)
+    return line
+
+
+def show(title, command, launches, times_of):
+    """`command` lacks its last word, the number of launches. Only auto's cost depends on that."""
+    few, command = [*command, launches // 4], [*command, launches]
     untraced, between_events = times_of(run(*command).stdout)
     print(f"{title}: a launch takes {untraced:.1f} us, or {between_events:.1f} between events")
     added = {}
@@ -28,10 +44,9 @@ def show(title, command, times_of):
         print(f"  {tool:22} adds {added[tool]:7.1f} us, {share:.3f} of the first", flush=True)
 
     for mode in ["node", "graph"]:
-        flags = ["-t", "cuda", "-s", "none", f"--cuda-graph-trace={mode}"]
-        show_time(f"Nsight Systems, {mode}", run(nsys(), "profile", *flags, *command).stdout)
+        show_time(f"Nsight Systems, {mode}", printed_under_nsight(mode, few))
     for detail in ["auto", "nodes"]:
-        trace = Trace(*command, detail=detail)
+        trace = Trace(*(command if detail == "auto" else few), detail=detail)
         show_time(detail, trace.run.stdout)
         [graph] = trace.report["graphs"]
         if detail == "auto":
@@ -45,9 +60,9 @@ def show(title, command, times_of):
 def main(workloads):
     print(run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").stdout)
     if "chain" in workloads:
-        show("256-kernel chain", [program("cases"), "chain", 5000], chain_times)
+        show("256-kernel chain", [program("cases"), "chain"], 5000, chain_times)
     if "decode" in workloads:
-        show("Decoding step", [*DECODE, "--steps", 2000], decode_times)
+        show("Decoding step", [*DECODE, "--steps"], 2000, decode_times)
         printed = run(*DECODE, "--steps", 3, "--then-profile", 100).stdout
         profiler = json.loads(printed)["profiler"]
         size = profiler["bytes"] / len(profiler["kernels_us"])

@@ -89,7 +89,7 @@ def main():
     if chosen.then_profile:
         result["profiler"] = profiled(step, chosen.then_profile)
     result["checksum"] = step().double().sum().item()
-    print(json.dumps(result))
+    print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

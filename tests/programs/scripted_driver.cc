@@ -12,7 +12,7 @@
 #include <vector>
 
 // What timing a node adds before it.
-constexpr uint64_t TIMING_COST_NS = 700, TRANSFER_NS = 1000, LOOP_ROUNDS = 3;
+constexpr uint64_t TIMING_COST_NS = 700, TRANSFER_NS = 1000, CALL_NS = 20'000, LOOP_ROUNDS = 3;
 
 // Each takes one argument, of eight bytes.
 struct CUfunc_st {
@@ -175,6 +175,9 @@ CUresult launch(CUgraphExec exec) {
 
   auto &records = cupti().records;
   const uint64_t start = busy_until = std::max<uint64_t>(busy_until, wall_clock_ns());
+  // As on an H100: the rest waits for the end of the call.
+  if (is_whole && start <= wall_clock_ns() && exec->graph->nodes[0]->parameters.type == CU_GRAPH_NODE_TYPE_MEMSET)
+    busy_until += CALL_NS, cuCtxSynchronize();
   const size_t first = cupti().delivered + records.size();
   // As on an H100: timing whole launches does not undo what timing nodes did to the exec.
   exec->is_instrumented = is_whole ? exec->is_instrumented : is_by_node;
@@ -188,9 +191,7 @@ CUresult launch(CUgraphExec exec) {
   if (is_whole) {
     auto &whole = records.emplace_back().whole;
     note(whole, CUPTI_ACTIVITY_KIND_GRAPH_TRACE, 0, current_call);
-    // As on an H100.
-    const bool is_early = cupti().is_on(CUPTI_ACTIVITY_KIND_MEMSET) && exec->graph->nodes[0]->parameters.type == CU_GRAPH_NODE_TYPE_MEMSET;
-    whole.start = start - (is_early ? 30'000 : 0);
+    whole.start = start;
   }
   return CUDA_SUCCESS;
 }

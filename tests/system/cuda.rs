@@ -48,8 +48,8 @@ fn auto_is_the_default_and_gives_the_untraced_times() {
     assert_eq!((&graph["runtime"], &graph["launches"]), (&json!("cuda"), &json!(300)));
     for figure in ["min", "max"] {
         assert_eq!(times(graph, figure), json!([1000, 10_000, 20_000]), "an end was overwritten");
-        assert_eq!(graph["device_time_ns"][figure], 31_000);
     }
+    assert_eq!(graph["device_time_ns"]["median"], 31_000);
     assert_eq!(graph["tracing_cost"]["on_gpu_ns"], 2 * 700);
     assert_eq!(graph["tracing_cost"]["launch_without_ns"]["gaps"], 0);
     assert!((11..=14).contains(&graph["nodes"][1]["dispatches"].as_u64().unwrap()));
@@ -106,7 +106,10 @@ fn child_graphs_and_loops_keep_their_nodes() {
 
 #[test]
 fn a_graph_that_is_built_for_each_launch_is_mostly_timed_whole() {
-    let (run, _) = trace("", "rebuilt 50");
+    let (run, report) = trace("", "rebuilt 50");
+    let wholes = each(&each(&report["graphs"], "device_time_ns"), "max");
+    let without_call = list(&wholes).iter().filter(|ns| ns.as_u64() <= Some(31_000));
+    assert!(without_call.count() > 30, "{wholes}");
     assert_has(&run.stderr, "Nodes were timed in 5 of 50 launches");
     assert_has(&run.stderr, "The graph is built anew for most launches");
 }

@@ -8,7 +8,8 @@ use std::process::Command;
 use xtask::packages::{CLANG, HIP};
 use xtask::workspace;
 
-const COLLECTORS: [&str; 3] = ["libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"];
+const COLLECTORS: [&str; 4] =
+    ["libdagprof_cuda.so", "libdagprof_hip.so", "libxpti_rs.so", "libdagprof_ompt.so"];
 
 fn output(program: &str, words: &str, paths: &[&Path]) -> String {
     Finished::of(Command::new(program).args(words.split(' ')).args(paths)).succeeded().stdout

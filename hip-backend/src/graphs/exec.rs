@@ -12,9 +12,8 @@ use dashmap::DashMap;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
+use trace_log::now;
 use trace_log::record::*;
-use trace_log::{MAX_TAIL, now};
-use zerocopy::IntoBytes;
 
 struct Node {
     handle: usize,
@@ -100,9 +99,7 @@ pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: Live<hipGraph_t>
             ExecNode { time, exec, index, parent, order, created, creator, stack, ranges, work };
         LOG.write(&record, &node.content.arguments);
     }
-    for some in edges.chunks(MAX_TAIL / size_of::<Edge>()) {
-        LOG.write(&ExecEdges { time, exec }, some.as_bytes());
-    }
+    LOG.write_list(&ExecEdges { time, exec }, &edges);
     let (graph, start, end) = (facts::graph_id(*graph), call.start, call.end);
     let (node_count, edge_count) = (nodes.len() as u32, edges.len() as u32);
     LOG.write(

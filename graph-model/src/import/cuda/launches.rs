@@ -252,6 +252,14 @@ impl Open {
             return self.result;
         }
         if result.is_timed_as_whole {
+            // Such a memset runs at once, and the rest only after the call that CUPTI has slowed.
+            if let Some(Timing::Measured(span)) = &mut result.whole
+                && self.expected.begins_with_short_memset
+            {
+                // No more than the call took, since the two clocks may be apart.
+                let wait = result.returned.saturating_sub(span.start.max(self.called));
+                span.start += if wait < span.duration() { wait } else { 0 };
+            }
             result.whole = result.whole.or(Some(Timing::Unfinished));
         } else if self.lacking > 0 {
             // A copy or a memset may rightly have no record, and a kernel may not.
