@@ -156,10 +156,11 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
             );
         }
         Kernel => Some(Need::Kernel),
+        Transfer => Some(Need::Transfer),
         NewContext | Instantiate | Enable | SetParameters(_) | Update { .. } | OtherChange => {
             Some(Need::Wholes)
         }
-        Transfer | AddNode(_) | Destroy => None,
+        AddNode(_) | Destroy => None,
     };
     need.map(|need| modes::enter(id, need));
     nodes::begin_call(function == Instantiate);

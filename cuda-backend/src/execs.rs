@@ -21,6 +21,7 @@ const MOST_REMEMBERED: usize = 4096;
 #[derive(Default)]
 pub struct Exec {
     pub id: u32,
+    pub begins_with_memset: bool,
     pub launches: Mutex<Launches>,
     /// Equal for execs of the same nodes and edges.
     likeness: u64,
@@ -96,11 +97,13 @@ pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, se
     LOG.write_list(&CudaNodeIds { time, exec }, &ids);
 
     let (likeness, mut execs) = (likeness.finish(), lock(&EXECS));
+    let begins_with_memset = outline.begins_with_memset();
     let count = execs.launches_by_likeness.get(&likeness).copied().unwrap_or(0);
     let (launches, outline) = (Launches { count, is_instrumented: false }.into(), outline.into());
-    execs
-        .live
-        .insert(handle as usize, Exec { id: exec, launches, likeness, indices, outline }.into());
+    execs.live.insert(
+        handle as usize,
+        Exec { id: exec, begins_with_memset, launches, likeness, indices, outline }.into(),
+    );
 }
 
 /// `change` logs what a call that has succeeded did to the exec.

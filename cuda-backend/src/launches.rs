@@ -24,6 +24,8 @@ pub fn begin(call: u32, handle: CUgraphExec, stream: u32) {
         Need::Preferably(Mode::Nodes)
     } else if launches.is_instrumented {
         Need::Preferably(Mode::WithoutKernels)
+    } else if exec.begins_with_memset {
+        Need::WholesFromMemset
     } else {
         Need::Wholes
     };
@@ -37,6 +39,7 @@ pub fn begin(call: u32, handle: CUgraphExec, stream: u32) {
             launches.is_instrumented = false;
             UNTIMED
         }
+        Mode::Wholes if exec.begins_with_memset => UNTIMED,
         _ if launches.is_instrumented => UNTIMED,
         _ => AS_WHOLE,
     };

@@ -22,6 +22,9 @@ pub static DETAIL: LazyLock<GraphDetail> = LazyLock::new(|| {
 pub enum Mode {
     /// Launches are timed as wholes, and other work piece by piece.
     Wholes,
+    /// While memsets are timed, a launch that begins with one seems to begin with its call. Without
+    /// them, copies outside graphs get no record either.
+    WholesWithoutMemsets,
     Nodes,
     /// An exec whose nodes were timed stays slower until it is launched once like this.
     WithoutKernels,
@@ -42,6 +45,7 @@ impl Mode {
     fn enabled(self) -> [bool; 5] {
         match self {
             Wholes => [true; 5],
+            WholesWithoutMemsets => [true, true, false, true, true],
             Nodes => [false, true, true, true, true],
             WithoutKernels => [false, false, true, true, true],
             Off => [false; 5],
@@ -53,9 +57,12 @@ impl Mode {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     Kernel,
+    Transfer,
     /// For a launch that is timed as a whole, and for making or changing an exec: CUPTI crashes on
     /// timing a whole launch of one that it saw made in another mode.
     Wholes,
+    /// The same for a launch that begins with a memset.
+    WholesFromMemset,
     /// A launch can do without this one.
     Preferably(Mode),
 }
@@ -64,8 +71,10 @@ impl Need {
     /// The preferred one is first.
     fn modes(&self) -> &[Mode] {
         match self {
-            Self::Kernel => &[Wholes, Nodes],
-            Self::Wholes => &[Wholes],
+            Self::Kernel => &[Wholes, WholesWithoutMemsets, Nodes],
+            Self::Transfer => &[Wholes, Nodes, WithoutKernels],
+            Self::Wholes => &[Wholes, WholesWithoutMemsets],
+            Self::WholesFromMemset => &[WholesWithoutMemsets, Wholes],
             Self::Preferably(mode) => std::slice::from_ref(mode),
         }
     }
@@ -112,12 +121,9 @@ impl State {
     }
 
     fn mode_for(&self, need: Need) -> Option<Mode> {
-        let is_settled = self.mode == Off || need.modes().contains(&self.mode);
-        is_settled.then_some(self.mode).or(need
-            .modes()
-            .iter()
-            .copied()
-            .find(|mode| self.allows(mode)))
+        let can_stay = need != Need::WholesFromMemset && need.modes().contains(&self.mode);
+        let allowed = || need.modes().iter().copied().find(|mode| self.allows(mode));
+        (can_stay || self.mode == Off).then_some(self.mode).or_else(allowed)
     }
 }
 
@@ -152,8 +158,9 @@ pub fn enter(call: u32, need: Need) -> Mode {
     if let Some(mode) = mode.filter(|&mode| mode != state.mode) {
         state.change_or_warn(mode);
     }
-    // A launch that could not have its mode still needs the one that it got to stay.
-    let held = if mode.is_some() { need } else { Need::Preferably(state.mode) };
+    // What a launch is logged as depends on the mode that it got, which must therefore stay.
+    let is_content = mode.is_some() && need != Need::WholesFromMemset;
+    let held = if is_content { need } else { Need::Preferably(state.mode) };
     state.in_progress.push((call, held));
     state.mode
 }

@@ -88,6 +88,13 @@ impl Outline {
         Some(outline)
     }
 
+    pub fn begins_with_memset(&self) -> bool {
+        let is_first = |index| self.edges.binary_search_by_key(&index, |edge| edge.to).is_err();
+        (0..)
+            .zip(&self.members)
+            .any(|(index, member)| member.content.work.kind == Kind::FILL && is_first(index))
+    }
+
     /// For each node of `other`, the index of its counterpart among the nodes inside `parent`.
     /// `None` unless the two list like nodes and edges in the same order.
     pub fn counterparts(&self, parent: u32, other: &Self) -> Option<Vec<u32>> {

@@ -46,7 +46,8 @@ static void diamond() {
   CHECK(cudaGraphGetNodes(graph, nodes, &count));
   for (int launch = 0; launch < launches; launch++) {
     void *arguments[] = {static_cast<void *>(&data), &launch};
-    const cudaKernelNodeParams changed = {reinterpret_cast<void *>(finish), dim3(1), dim3(1), 0, arguments, nullptr};
+    const cudaKernelNodeParams changed = {
+        reinterpret_cast<void *>(finish), dim3(1), dim3(1), 0, arguments, nullptr};
     if (launch % 10 == 9) CHECK(cudaGraphExecKernelNodeSetParams(exec, nodes[4], &changed));
     if (launch == 2 || launch == 3) CHECK(cudaGraphNodeSetEnabled(exec, nodes[2], launch == 3));
     run(exec, stream);
@@ -86,7 +87,8 @@ static void conditional() {
   condition.type = cudaGraphCondTypeWhile, condition.size = 1;
   CHECK(cudaGraphAddNode(&loop, graph, &first, nullptr, 1, &parameters));
   cudaGraph_t body = condition.phGraph_out[0];
-  CHECK(cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+  CHECK(cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0,
+                                      cudaStreamCaptureModeGlobal));
   left<<<1, 1, 0, stream>>>(data);
   CHECK(cudaMemsetAsync(data + 8, 0, 64, stream));
   repeat_thrice<<<1, 1, 0, stream>>>(condition.handle, data);
@@ -151,10 +153,12 @@ static void threads() {
 }
 
 static void killed() {
-  run(instantiate(capture(stream, [] {
-        prepare<<<1, 1, 0, stream>>>(data);
-        right<1000><<<1, 1, 0, stream>>>(data); // a millisecond
-      })), stream, launches);
+  run(instantiate(capture(stream,
+                          [] {
+                            prepare<<<1, 1, 0, stream>>>(data);
+                            right<1000><<<1, 1, 0, stream>>>(data); // a millisecond
+                          })),
+      stream, launches);
   raise(SIGKILL);
 }
 

@@ -22,7 +22,8 @@ inline void check(cudaError_t status, int line) {
 __device__ inline void spin(int us) {
   unsigned long long start = 0, time = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  while (us > 0 && time < start + us * 1000ULL) asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  while (us > 0 && time < start + us * 1000ULL)
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
 }
 
 inline double now_us() {

@@ -9,7 +9,6 @@ import sys
 from harness import DECODE, SCRATCH, Trace, nsys, program, run
 
 
-
 def chain_times(printed):
     [line] = [line for line in printed.splitlines() if "times " in line]
     return [float(word) for word in line.split("times ")[1].split()]
@@ -26,7 +25,9 @@ def printed_under_nsight(mode, command):
     words = [str(word) for word in [nsys(), "profile", *flags, *command]]
     options = {"cwd": SCRATCH.name, "text": True, "start_new_session": True}
     with subprocess.Popen(words, stdout=subprocess.PIPE, **options) as tool:
-        line = next(line for line in tool.stdout if "times " in line or "mean_us" in line)
+        line = next(
+            line for line in tool.stdout if "times " in line or "mean_us" in line
+        )
         os.killpg(tool.pid, signal.SIGKILL)
     return line
 
@@ -35,13 +36,18 @@ def show(title, command, launches, times_of):
     """`command` lacks its last word, the number of launches. Only auto's cost depends on that."""
     few, command = [*command, launches // 4], [*command, launches]
     untraced, between_events = times_of(run(*command).stdout)
-    print(f"{title}: a launch takes {untraced:.1f} us, or {between_events:.1f} between events")
+    print(
+        f"{title}: a launch takes {untraced:.1f} us, or {between_events:.1f} between events"
+    )
     added = {}
 
     def show_time(tool, printed):
         added[tool] = times_of(printed)[0] - untraced
         share = added[tool] / added["Nsight Systems, node"]
-        print(f"  {tool:22} adds {added[tool]:7.1f} us, {share:.3f} of the first", flush=True)
+        print(
+            f"  {tool:22} adds {added[tool]:7.1f} us, {share:.3f} of the first",
+            flush=True,
+        )
 
     for mode in ["node", "graph"]:
         show_time(f"Nsight Systems, {mode}", printed_under_nsight(mode, few))
@@ -51,14 +57,22 @@ def show(title, command, launches, times_of):
         [graph] = trace.report["graphs"]
         if detail == "auto":
             reported = graph["device_time_ns"]["median"] / 1e3
-            print(f"    It reports {reported:.1f} us, {reported / between_events - 1:+.1%}")
+            print(
+                f"    It reports {reported:.1f} us, {reported / between_events - 1:+.1%}"
+            )
         else:
             size = sum(log.stat().st_size for log in trace.folder.glob("*.dagprof"))
-            print(f"    Its log has {size / graph['dispatches']['seen']:.1f} bytes per dispatch")
+            print(
+                f"    Its log has {size / graph['dispatches']['seen']:.1f} bytes per dispatch"
+            )
 
 
 def main(workloads):
-    print(run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").stdout)
+    print(
+        run(
+            "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"
+        ).stdout
+    )
     if "chain" in workloads:
         show("256-kernel chain", [program("cases"), "chain"], 5000, chain_times)
     if "decode" in workloads:
@@ -66,7 +80,9 @@ def main(workloads):
         printed = run(*DECODE, "--steps", 3, "--then-profile", 100).stdout
         profiler = json.loads(printed)["profiler"]
         size = profiler["bytes"] / len(profiler["kernels_us"])
-        print(f"  torch.profiler {profiler['mean_us']:.1f}, and {size:.0f} bytes per kernel")
+        print(
+            f"  torch.profiler {profiler['mean_us']:.1f}, and {size:.0f} bytes per kernel"
+        )
 
 
 if __name__ == "__main__":

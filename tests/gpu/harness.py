@@ -28,7 +28,9 @@ def run(*command, succeeds=True, **variables):
         env=os.environ | variables,
         check=False,
     )
-    assert (finished.returncode == 0) == succeeds, (finished.stdout + finished.stderr)[-3000:]
+    assert (finished.returncode == 0) == succeeds, (finished.stdout + finished.stderr)[
+        -3000:
+    ]
     return finished
 
 
@@ -54,7 +56,9 @@ class Trace:
 
     @functools.cached_property
     def report(self):
-        return json.loads(run(DAGPROF, "report", self.folder, "--format", "json").stdout)
+        return json.loads(
+            run(DAGPROF, "report", self.folder, "--format", "json").stdout
+        )
 
     def dispatches(self):
         run(DAGPROF, "convert", self.folder, "-f", "parquet")

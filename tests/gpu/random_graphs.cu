@@ -1,6 +1,6 @@
-// random_graphs FIRST_SEED GRAPHS LAUNCHES: launches seeded graphs in turn, and changes them between
-// launches. Each node is made in a range that holds its number. Prints `graph launch node size` for
-// all that ran, where a kernel's size is its grid, and a copy's or a memset's its bytes.
+// random_graphs FIRST_SEED GRAPHS LAUNCHES: launches seeded graphs in turn, and changes them
+// between launches. Each node is made in a range that holds its number. Prints `graph launch node
+// size` for all that ran, where a kernel's size is its grid, and a copy's or a memset's its bytes.
 #include "common.cuh"
 #include <random>
 
@@ -91,7 +91,8 @@ struct RandomGraph {
         if (node.kind == Kind::Kernel) write_down<<<node.size, 1, 0, streams[id]>>>(entries, id);
         if (node.kind == Kind::Memset) CHECK(cudaMemsetAsync(scratch, 1, node.size, streams[id]));
         if (node.kind == Kind::Copy)
-          CHECK(cudaMemcpyAsync(scratch, scratch + 1024, node.size, cudaMemcpyDefault, streams[id]));
+          CHECK(
+              cudaMemcpyAsync(scratch, scratch + 1024, node.size, cudaMemcpyDefault, streams[id]));
         nvtxRangePop();
       }
       for (size_t id = 0; id < nodes.size(); id++) order(streams[id], origin);
@@ -115,12 +116,21 @@ struct RandomGraph {
       cudaGraphNode_t *own = &made[id], *list = after.data();
       nvtxRangePushA(std::to_string(id).c_str());
       switch (node.kind) {
-      case Kind::Kernel: CHECK(cudaGraphAddKernelNode(own, graph, list, after.size(), &kernel)); break;
-      case Kind::Memset: CHECK(cudaGraphAddMemsetNode(own, graph, list, after.size(), &memset)); break;
-      case Kind::Empty: CHECK(cudaGraphAddEmptyNode(own, graph, list, after.size())); break;
-      case Kind::Child: CHECK(cudaGraphAddChildGraphNode(own, graph, list, after.size(), child)); break;
+      case Kind::Kernel:
+        CHECK(cudaGraphAddKernelNode(own, graph, list, after.size(), &kernel));
+        break;
+      case Kind::Memset:
+        CHECK(cudaGraphAddMemsetNode(own, graph, list, after.size(), &memset));
+        break;
+      case Kind::Empty:
+        CHECK(cudaGraphAddEmptyNode(own, graph, list, after.size()));
+        break;
+      case Kind::Child:
+        CHECK(cudaGraphAddChildGraphNode(own, graph, list, after.size(), child));
+        break;
       case Kind::Copy:
-        CHECK(cudaGraphAddMemcpyNode1D(own, graph, list, after.size(), scratch, scratch + 1024, node.size, cudaMemcpyDefault));
+        CHECK(cudaGraphAddMemcpyNode1D(own, graph, list, after.size(), scratch, scratch + 1024,
+                                       node.size, cudaMemcpyDefault));
       }
       nvtxRangePop();
       if (child != nullptr) CHECK(cudaGraphDestroy(child));
@@ -172,8 +182,10 @@ int main(int, char **arguments) {
       CHECK(cudaGraphLaunch(graph.exec, stream));
       for (size_t id = 0; id < graph.nodes.size(); id++) {
         const Node &node = graph.nodes[id];
-        if (node.is_on && node.kind == Kind::Kernel) launch_of_entry.emplace_back(index, launch);
-        else if (node.is_on && node.kind <= Kind::Copy) printf("%d %d %zu %d\n", index, launch, id, node.size);
+        if (node.is_on && node.kind == Kind::Kernel)
+          launch_of_entry.emplace_back(index, launch);
+        else if (node.is_on && node.kind <= Kind::Copy)
+          printf("%d %d %zu %d\n", index, launch, id, node.size);
       }
     }
   }

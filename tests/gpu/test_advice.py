@@ -3,7 +3,13 @@
 import pytest
 from harness import Trace, program, run
 
-FAULTS = ["slow_node", "off_critical_path", "needless_edge", "host_bound_loop", "rebuild"]
+FAULTS = [
+    "slow_node",
+    "off_critical_path",
+    "needless_edge",
+    "host_bound_loop",
+    "rebuild",
+]
 NODES = {
     "slow_node": ["suspect"],
     "off_critical_path": ["suspect"],
@@ -23,7 +29,9 @@ def test_the_advice_comes_true(fault, kernel_us):
     nodes = report["graphs"][finding["graph"]]["nodes"]
     predicted, gained = finding["saves_ns"] / 1e3, planted - fixed
     error = (predicted - gained) / fixed
-    print(f"launch {fixed:.0f} us, predicted {predicted:.0f}, gained {gained:.0f}: {error:+.1%}")
+    print(
+        f"launch {fixed:.0f} us, predicted {predicted:.0f}, gained {gained:.0f}: {error:+.1%}"
+    )
     assert [nodes[node]["name"] for node in finding["nodes"]] == NODES.get(fault, [])
     assert finding == report["findings"][0] or fault == "off_critical_path"
     assert abs(error) < 0.15

@@ -22,14 +22,17 @@ def each(graph, field):
 
 
 @pytest.mark.parametrize(
-    ("detail", "graphs", "launches"), [("nodes", 100, 20), ("auto", 100, 70), ("auto", 8, 2100)]
+    ("detail", "graphs", "launches"),
+    [("nodes", 100, 20), ("auto", 100, 70), ("auto", 8, 2100)],
 )
 def test_random_graphs_show_no_wrong_node(detail, graphs, launches):
     trace = Trace(program("random_graphs"), 1, graphs, launches, detail=detail)
     counts = trace.report["dispatches"]
     assert counts["expected"] == counts["attributed"]
     # Just after a node is disabled, CUPTI may give a whole launch an end before its start.
-    untimed = sum(graph["whole_launches"]["unmeasured"] for graph in trace.report["graphs"])
+    untimed = sum(
+        graph["whole_launches"]["unmeasured"] for graph in trace.report["graphs"]
+    )
     assert untimed < graphs * launches / 100
     assert len(trace.report["completeness"]) == 1 + (untimed > 0)
     truth, seen, spans = (collections.defaultdict(dict) for _ in range(3))
@@ -85,7 +88,9 @@ def test_the_same_with_the_cupti_of_cuda_12():
     # Triton brings one.
     import triton
 
-    [cupti] = glob.glob(os.path.dirname(triton.__file__) + "/**/libcupti.so.12", recursive=True)
+    [cupti] = glob.glob(
+        os.path.dirname(triton.__file__) + "/**/libcupti.so.12", recursive=True
+    )
     check_diamond(DAGPROF_CUPTI=cupti)
 
 
@@ -115,7 +120,10 @@ def test_threads_lose_nothing_while_others_take_samples():
     assert [graph["launches"] for graph in report["graphs"]] == [70] * 40
     assert all(graph["dispatches"]["attributed"] > 0 for graph in report["graphs"])
     plain = report["processes"][0]["outside_graphs"]
-    assert {own["name"]: own["count"] for own in plain} == {"finish": 2800, "memset": 2801}
+    assert {own["name"]: own["count"] for own in plain} == {
+        "finish": 2800,
+        "memset": 2801,
+    }
 
 
 @pytest.mark.parametrize("detail", ["nodes", "auto"])

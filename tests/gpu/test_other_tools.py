@@ -15,7 +15,9 @@ print(sum(event.device_type.name == "CUDA" for event in profile.events()))
 """
 
 
-@pytest.mark.parametrize("flags", [[], ["--compile", "--layers", "2"]], ids=["graph", "compile"])
+@pytest.mark.parametrize(
+    "flags", [[], ["--compile", "--layers", "2"]], ids=["graph", "compile"]
+)
 def test_a_decoding_step_agrees_with_torch_profiler(flags):
     # That setting makes PyTorch free CUPTI's memory, to which the graph still writes.
     trace = Trace(*DECODE, *flags, "--then-profile", 20, TEARDOWN_CUPTI="1")
@@ -25,7 +27,9 @@ def test_a_decoding_step_agrees_with_torch_profiler(flags):
     assert counts["expected"] == counts["attributed"] > 0
     kernels = [node for node in graph["nodes"] if node["kind"] == "kernel"]
     ours = [node["time_ns"]["median"] / 1e3 for node in kernels]
-    pairs = list(zip(ours, json.loads(trace.run.stdout)["profiler"]["kernels_us"], strict=True))
+    pairs = list(
+        zip(ours, json.loads(trace.run.stdout)["profiler"]["kernels_us"], strict=True)
+    )
     worst = max(pairs, key=lambda pair: abs(pair[0] - pair[1]) / max(1, 0.05 * pair[1]))
     print(f"{len(pairs)} kernels; furthest apart: {worst} us")
     assert abs(worst[0] - worst[1]) <= max(1, 0.05 * worst[1])
@@ -42,7 +46,10 @@ def test_a_profiler_that_starts_before_cuda_gets_its_trace():
 def test_nsight_keeps_its_place(tool, is_outside):
     theirs, done = {
         "nsys": ([nsys(), "profile", "-t", "cuda"], "Generated"),
-        "ncu": (["ncu", "--clock-control=none", "--metrics=gpu__time_duration.sum"], "gpu__time"),
+        "ncu": (
+            ["ncu", "--clock-control=none", "--metrics=gpu__time_duration.sum"],
+            "gpu__time",
+        ),
     }[tool]
     tools = [*theirs, DAGPROF, "--"] if is_outside else [DAGPROF, "--", *theirs]
     finished = run(*tools, program("cases"), "diamond", 1)

@@ -39,7 +39,8 @@ struct Chain {
 
   void add(CUgraphNodeParams &parameters) {
     CUgraphNode node, *last = nodes.empty() ? nullptr : &nodes.back();
-    check(cuGraphAddNode(&node, graph, last, nullptr, last != nullptr ? 1 : 0, &parameters)); // added
+    check(
+        cuGraphAddNode(&node, graph, last, nullptr, last != nullptr ? 1 : 0, &parameters)); // added
     nodes.push_back(node);
   }
 
@@ -49,7 +50,8 @@ struct Chain {
 
   Chain &add_kernel(const char *name, unsigned us) {
     CUgraphNodeParams parameters = {CU_GRAPH_NODE_TYPE_KERNEL};
-    parameters.kernel = {function(name), us, 1, 1, 1, 1, 1, 0, &arguments, nullptr, nullptr, nullptr};
+    parameters.kernel = {function(name), us,      1,       1,      1, 1, 1, 0,
+                         &arguments,     nullptr, nullptr, nullptr};
     return add(parameters), *this;
   }
 
@@ -82,8 +84,9 @@ static CUgraphExec three_nodes() {
 static void chain() {
   run(three_nodes(), launches);
   check(launch_plain(5));
-  check(cuMemsetD8(0, 0, 8));
   check(cuMemcpyDtoH(nullptr, 0, 8));
+  check(cuMemsetD8(0, 0, 8));
+  check(cuCtxSynchronize());
   printf("%d %d\n", launch_plain(0), cuGraphLaunch(nullptr, nullptr));
 }
 
@@ -108,7 +111,9 @@ static void changes() {
   const CUDA_KERNEL_NODE_PARAMS other = chain.kernel("other", 10);
   check(cuGraphExecKernelNodeSetParams(exec, chain.nodes[0], &other));
   run(exec, 1);
-  check(cuGraphExecUpdate(exec, Chain().add_kernel("other", 10).add_kernel("second", 20).add_kernel("third", 40).graph, nullptr));
+  check(cuGraphExecUpdate(
+      exec, Chain().add_kernel("other", 10).add_kernel("second", 20).add_kernel("third", 40).graph,
+      nullptr));
   run(exec, 1);
 }
 
@@ -136,10 +141,12 @@ static void threads() {
   for (size_t index = 0; index < all.size(); index++) {
     all[index] = std::thread([index] {
       for (unsigned graph = 1; graph <= 20; graph++) {
-        CUgraphExec exec = Chain().add_kernel(std::to_string(index).c_str(), graph).instantiate();
+        CUgraphExec exec =
+            Chain().add_memset().add_kernel(std::to_string(index).c_str(), graph).instantiate();
         for (int launch = 0; launch < launches; launch++) {
           check(cuGraphLaunch(exec, nullptr));
           check(launch_plain(1));
+          check(cuMemsetD8(0, 0, 8));
         }
       }
     });
@@ -161,14 +168,19 @@ static std::atomic<int> own_records;
 
 static void start_own_profiler(decltype(cuptiSubscribe) *subscribe) {
   CUpti_SubscriberHandle handle;
-  printf("subscribing gave %d\n", subscribe(&handle, [](void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *) {}, nullptr));
+  printf(
+      "subscribing gave %d\n",
+      subscribe(
+          &handle, [](void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *) {}, nullptr));
   cuptiActivityRegisterCallbacks(
       [](uint8_t **buffer, size_t *size, size_t *) {
         static uint8_t only[1 << 16];
         *buffer = only, *size = sizeof only;
       },
       [](CUcontext, uint32_t, uint8_t *buffer, size_t, size_t used) {
-        for (CUpti_Activity *record = nullptr; cuptiActivityGetNextRecord(buffer, used, &record) == 0;) own_records++;
+        for (CUpti_Activity *record = nullptr;
+             cuptiActivityGetNextRecord(buffer, used, &record) == 0;)
+          own_records++;
       });
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
@@ -185,7 +197,8 @@ static void profiles(bool looks_up) {
   CUgraphExec early = three_nodes();
   run(early, launches);
   void *found = dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiSubscribe");
-  start_own_profiler(looks_up ? reinterpret_cast<decltype(cuptiSubscribe) *>(found) : cuptiSubscribe);
+  start_own_profiler(looks_up ? reinterpret_cast<decltype(cuptiSubscribe) *>(found)
+                              : cuptiSubscribe);
   end_own_profiler(three_nodes());
   run(early, 1);
 }

@@ -48,17 +48,21 @@ CUptiResult cuptiFinalize() {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
   tool().enabled.emplace(domain, id);
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain, uint32_t id, const char **name) {
-#define NAME(function) \
-  case CUPTI_DRIVER_TRACE_CBID_##function: *name = #function; return CUPTI_SUCCESS;
+#define NAME(function)                                                                             \
+  case CUPTI_DRIVER_TRACE_CBID_##function:                                                         \
+    *name = #function;                                                                             \
+    return CUPTI_SUCCESS;
   switch (id) {
     SCRIPTED_FUNCTIONS(NAME)
-  default: return CUPTI_ERROR_INVALID_PARAMETER;
+  default:
+    return CUPTI_ERROR_INVALID_PARAMETER;
   }
 }
 
@@ -77,7 +81,8 @@ CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream, uint8_t, uint32_t *id) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
   tool().request = request, tool().complete = complete;
   return CUPTI_SUCCESS;
 }
@@ -114,7 +119,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record) {
-  uint8_t *next = *record == nullptr ? buffer : reinterpret_cast<uint8_t *>(*record) + sizeof(Record);
+  uint8_t *next =
+      *record == nullptr ? buffer : reinterpret_cast<uint8_t *>(*record) + sizeof(Record);
   *record = reinterpret_cast<CUpti_Activity *>(next);
   return next < buffer + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }

@@ -35,15 +35,15 @@ Cupti &cupti();
 uint64_t wall_clock_ns();
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
-#define SCRIPTED_FUNCTIONS(EACH) \
-  EACH(cuDevicePrimaryCtxRetain) \
-  EACH(cuGraphAddNode_v2) \
-  EACH(cuGraphExecDestroy) \
-  EACH(cuGraphExecKernelNodeSetParams_v2) \
-  EACH(cuGraphExecUpdate_v2) \
-  EACH(cuGraphInstantiateWithFlags) \
-  EACH(cuGraphLaunch) \
-  EACH(cuGraphNodeSetEnabled) \
-  EACH(cuLaunchKernel) \
-  EACH(cuMemcpyDtoH_v2) \
+#define SCRIPTED_FUNCTIONS(EACH)                                                                   \
+  EACH(cuDevicePrimaryCtxRetain)                                                                   \
+  EACH(cuGraphAddNode_v2)                                                                          \
+  EACH(cuGraphExecDestroy)                                                                         \
+  EACH(cuGraphExecKernelNodeSetParams_v2)                                                          \
+  EACH(cuGraphExecUpdate_v2)                                                                       \
+  EACH(cuGraphInstantiateWithFlags)                                                                \
+  EACH(cuGraphLaunch)                                                                              \
+  EACH(cuGraphNodeSetEnabled)                                                                      \
+  EACH(cuLaunchKernel)                                                                             \
+  EACH(cuMemcpyDtoH_v2)                                                                            \
   EACH(cuMemsetD8_v2)

@@ -53,10 +53,19 @@ std::atomic<uint64_t> busy_until, graphs;
 std::atomic<uint32_t> calls;
 thread_local uint32_t current_call;
 
-template <class Work> CUresult traced(CUpti_CallbackId id, const void *arguments, const char *symbol, Work work) {
+template <class Work>
+CUresult traced(CUpti_CallbackId id, const void *arguments, const char *symbol, Work work) {
   CUresult status = CUDA_SUCCESS;
   uint64_t kept = 0;
-  CUpti_CallbackData call = {CUPTI_API_ENTER, "", arguments, &status, symbol, reinterpret_cast<CUcontext>(&calls), 1, &kept, current_call = ++calls};
+  CUpti_CallbackData call = {CUPTI_API_ENTER,
+                             "",
+                             arguments,
+                             &status,
+                             symbol,
+                             reinterpret_cast<CUcontext>(&calls),
+                             1,
+                             &kept,
+                             current_call = ++calls};
   call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   {
     const std::lock_guard lock(cupti().guard);
@@ -67,8 +76,8 @@ template <class Work> CUresult traced(CUpti_CallbackId id, const void *arguments
   return status;
 }
 
-#define TRACED(function, ...) \
-  const function##_params arguments = {__VA_ARGS__}; \
+#define TRACED(function, ...)                                                                      \
+  const function##_params arguments = {__VA_ARGS__};                                               \
   return traced(CUPTI_DRIVER_TRACE_CBID_##function, &arguments, nullptr, work)
 
 template <class Value> CUresult give(Value *place, Value value) {
@@ -96,7 +105,8 @@ CUgraph clone(CUgraph original) {
   auto *graph = new CUgraph_st{++graphs, {}};
   for (CUgraphNode from : original->nodes) {
     CUgraphNode node = add(graph, from->parameters);
-    for (CUgraphNode earlier : from->after) node->after.push_back(graph->nodes[earlier->id & 0xffff]);
+    for (CUgraphNode earlier : from->after)
+      node->after.push_back(graph->nodes[earlier->id & 0xffff]);
     node->original = from, node->inner = from->inner != nullptr ? clone(from->inner) : nullptr;
     announce(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node, from);
   }
@@ -143,14 +153,18 @@ void execute(const CUgraphNodeParams &work, uint64_t node, uint32_t call, bool i
     record.copy.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
     record.copy.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
   }
-  if (is_timed && cupti().is_on(record.any.kind)) cupti().records.push_back(record);
+  // As on an H100: a copy needs memsets to be timed too.
+  const bool is_left_out =
+      work.type == CU_GRAPH_NODE_TYPE_MEMCPY && !cupti().is_on(CUPTI_ACTIVITY_KIND_MEMSET);
+  if (is_timed && cupti().is_on(record.any.kind) && !is_left_out) cupti().records.push_back(record);
 }
 
 void execute(CUgraph graph, uint32_t call, bool is_timed, bool is_slowed) {
   for (CUgraphNode node : graph->nodes) {
     if (node->parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
       // As on an H100: these records name no call.
-      for (uint64_t round = 0; round < LOOP_ROUNDS; round++) execute(node->inner, 0, is_timed, is_slowed);
+      for (uint64_t round = 0; round < LOOP_ROUNDS; round++)
+        execute(node->inner, 0, is_timed, is_slowed);
     } else if (node->inner != nullptr) {
       execute(node->inner, call, is_timed, is_slowed);
     } else if (node->is_on) {
@@ -171,13 +185,11 @@ CUresult launch(CUgraphExec exec) {
   const bool is_by_node = !is_whole && cupti().is_on(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   // As on an H100, both.
   if (is_whole && !exec->can_be_timed_whole) abort();
-  if (cupti().was_finalized && !is_by_node && !exec->written.empty()) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (cupti().was_finalized && !is_by_node && !exec->written.empty())
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
 
   auto &records = cupti().records;
   const uint64_t start = busy_until = std::max<uint64_t>(busy_until, wall_clock_ns());
-  // As on an H100: the rest waits for the end of the call.
-  if (is_whole && start <= wall_clock_ns() && exec->graph->nodes[0]->parameters.type == CU_GRAPH_NODE_TYPE_MEMSET)
-    busy_until += CALL_NS, cuCtxSynchronize();
   const size_t first = cupti().delivered + records.size();
   // As on an H100: timing whole launches does not undo what timing nodes did to the exec.
   exec->is_instrumented = is_whole ? exec->is_instrumented : is_by_node;
@@ -191,7 +203,10 @@ CUresult launch(CUgraphExec exec) {
   if (is_whole) {
     auto &whole = records.emplace_back().whole;
     note(whole, CUPTI_ACTIVITY_KIND_GRAPH_TRACE, 0, current_call);
-    whole.start = start;
+    // As on an H100.
+    const bool is_early = cupti().is_on(CUPTI_ACTIVITY_KIND_MEMSET) &&
+                          exec->graph->nodes[0]->parameters.type == CU_GRAPH_NODE_TYPE_MEMSET;
+    whole.start = start - (is_early ? CALL_NS : 0);
   }
   return CUDA_SUCCESS;
 }
@@ -220,9 +235,13 @@ CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *, const void *) { return CUDA_SUCCESS; }
 CUresult cuMemAlloc(CUdeviceptr *address, size_t) { return give(address, 0x7f00'0000'0000ULL); }
 CUresult cuKernelGetName(const char **, CUkernel) { return CUDA_ERROR_INVALID_HANDLE; }
-CUresult cuKernelGetParamInfo(CUkernel, size_t, size_t *, size_t *) { return CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuKernelGetParamInfo(CUkernel, size_t, size_t *, size_t *) {
+  return CUDA_ERROR_INVALID_HANDLE;
+}
 CUresult cuFuncGetName(const char **name, CUfunction own) { return give(name, own->name.c_str()); }
-CUresult cuGraphCreate(CUgraph *graph, unsigned) { return give(graph, new CUgraph_st{++graphs, {}}); }
+CUresult cuGraphCreate(CUgraph *graph, unsigned) {
+  return give(graph, new CUgraph_st{++graphs, {}});
+}
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice) {
   snprintf(name, size, "Scripted GPU");
@@ -248,7 +267,8 @@ CUresult cuCtxSynchronize() {
   return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **) {
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, unsigned, CUstream, void **, void **) {
   CUgraphNodeParams kernel = {CU_GRAPH_NODE_TYPE_KERNEL};
   kernel.kernel.func = function, kernel.kernel.gridDimX = blocks;
   return traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, nullptr, function->name.c_str(),
@@ -265,7 +285,8 @@ CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   TRACED(cuMemcpyDtoH_v2, to, from, bytes);
 }
 
-CUresult cuGraphAddNode(CUgraphNode *place, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *parameters) {
+CUresult cuGraphAddNode(CUgraphNode *place, CUgraph graph, const CUgraphNode *after,
+                        const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *parameters) {
   const auto work = [&] {
     CUgraphNode node = add(graph, *parameters);
     node->after.assign(after, after + count);
@@ -277,7 +298,8 @@ CUresult cuGraphAddNode(CUgraphNode *place, CUgraph graph, const CUgraphNode *af
   TRACED(cuGraphAddNode_v2, place, graph, after, data, count, parameters);
 }
 
-CUresult cuGraphAddKernelNode(CUgraphNode *place, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_KERNEL_NODE_PARAMS *kernel) {
+CUresult cuGraphAddKernelNode(CUgraphNode *place, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS *kernel) {
   CUgraphNodeParams parameters = {CU_GRAPH_NODE_TYPE_KERNEL};
   memcpy(&parameters.kernel, kernel, sizeof *kernel);
   return cuGraphAddNode(place, graph, after, nullptr, count, &parameters);
@@ -288,7 +310,8 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
   return give(count, graph->nodes.size());
 }
 
-CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *, size_t *count) {
+CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *,
+                         size_t *count) {
   size_t edges = 0;
   for (CUgraphNode node : graph->nodes) {
     for (CUgraphNode earlier : node->after) {
@@ -299,8 +322,12 @@ CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgr
   return give(count, edges);
 }
 
-CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) { return give(type, node->parameters.type); }
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph) { return give(graph, node->inner); }
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
+  return give(type, node->parameters.type);
+}
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph) {
+  return give(graph, node->inner);
+}
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *kernel) {
   memcpy(kernel, &node->parameters.kernel, sizeof *kernel);
@@ -323,7 +350,8 @@ CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, unsigned long long
     announce(CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING, nullptr);
     uint64_t next_id = own->id << 32 | own->nodes.size();
     flatten(own, next_id, false);
-    return give(exec, new CUgraphExec_st{own, cupti().is_on(CUPTI_ACTIVITY_KIND_GRAPH_TRACE), false, {}});
+    return give(exec,
+                new CUgraphExec_st{own, cupti().is_on(CUPTI_ACTIVITY_KIND_GRAPH_TRACE), false, {}});
   };
   TRACED(cuGraphInstantiateWithFlags, exec, graph, flags);
 }
@@ -338,7 +366,8 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned is_o
   TRACED(cuGraphNodeSetEnabled, exec, node, is_on);
 }
 
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel) {
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS *kernel) {
   const auto work = [&] { return find(exec->graph, node)->set(*kernel), CUDA_SUCCESS; };
   TRACED(cuGraphExecKernelNodeSetParams_v2, exec, node, kernel);
 }

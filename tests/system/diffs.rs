@@ -121,3 +121,21 @@ fn launches_that_wait_for_another_stream_are_not_host_bound() {
     trace(&lab, "dagprof-trace", "alternating");
     assert_eq!(lab.json()["graphs"][0]["verdict"], "kernel-bound");
 }
+
+/// The CUDA run is of the same source, on an H100.
+#[test]
+fn a_port_to_cuda_shows_the_kernel_that_it_made_slower() {
+    let lab = Lab::new();
+    lab.trace("ported.hip", "").succeeded();
+    let cuda = xtask::workspace::root().join("cli/tests/released/cuda_ported");
+    let printed = lab.dagprof(&format!("diff dagprof-trace {} --format json", cuda.display()));
+    let diff: serde_json::Value = serde_json::from_str(&printed.succeeded().stdout).unwrap();
+    let [changed] = list(&diff["graphs"][0]["changed"]) else { panic!("{diff}") };
+    assert!(changed["name"] == "reduce" && changed["time"]["trend"] == "slower", "{changed}");
+    let work = list(&diff["time"]["parts"]).iter().filter(|part| part["kind"] == "work");
+    for part in work {
+        let ratio = part["new_ns"].as_f64().unwrap() / part["old_ns"].as_f64().unwrap();
+        let expected = if part["name"] == "reduce" { 3.0 } else { 1.0 };
+        assert!((ratio / expected - 1.0).abs() < 0.05, "{part}");
+    }
+}

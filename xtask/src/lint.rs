@@ -76,10 +76,12 @@ pub fn other_languages() -> Result<()> {
     )?;
 
     let (hip, sycl, openmp) = (sources("hip")?, sources("cpp")?, sources("cc")?);
+    let (cuda, cuda_headers) =
+        (sources("cu")?, format!("-isystem{}", compile::cuda_include_folder().display()));
     xtask::run(
         tool(CLANG.path("bin/clang-format"))
             .args(["--dry-run", "--Werror"])
-            .args([&hip[..], &sycl, &openmp, &sources("h")?].concat()),
+            .args([&hip[..], &sycl, &openmp, &cuda, &sources("h")?, &sources("cuh")?].concat()),
     )?;
     xtask::run(tool(CLANG_TIDY.path("bin/clang-tidy")).arg("--quiet").args(openmp).args([
         "--",
@@ -87,10 +89,25 @@ pub fn other_languages() -> Result<()> {
         "-fopenmp",
         "-Isim-gpu/include",
         "-Ixtask/bench",
+        &cuda_headers,
         "-idirafter/usr/include",
         "-idirafter/usr/include/x86_64-linux-gnu",
         &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
     ]))?;
+    xtask::run(
+        tool(CLANG_TIDY.path("bin/clang-tidy"))
+            .arg("--quiet")
+            .args(cuda)
+            .args([
+                "--",
+                "-std=c++17",
+                "--cuda-host-only",
+                "-nocudainc",
+                "-nocudalib",
+                &cuda_headers,
+            ])
+            .args(["-include", "xtask/cuda_builtins.h"]),
+    )?;
     xtask::run(
         tool(CLANG_TIDY.path("bin/clang-tidy"))
             .arg("--quiet")

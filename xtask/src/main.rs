@@ -24,6 +24,12 @@ enum Task {
     DemoLlama,
     /// Run the linters and every test
     Test,
+    /// Run the tests that need an NVIDIA GPU, nvcc, Nsight, and PyTorch with transformers and pytest
+    TestGpu {
+        /// Measure what tracing costs there instead
+        #[arg(long)]
+        costs: bool,
+    },
     /// Run the linters alone
     Lint,
     /// Measure what dagprof costs, beside baselines from the same run
@@ -91,6 +97,17 @@ fn perform(task: Task) -> Result<()> {
             generate_bindings(&["--check"])?;
             test("--no-fail-fast")?;
             test_again_on_hip_7()
+        }
+        Task::TestGpu { costs } => {
+            workspace::build()?;
+            let words: &[_] = if costs {
+                &["costs.py"]
+            } else {
+                &["-m", "pytest", "-rA", "-p", "no:cacheprovider"]
+            };
+            let mut python = std::process::Command::new("python3");
+            python.arg("-B").args(words).current_dir(workspace::root().join("tests/gpu"));
+            run(python.env("DAGPROF", workspace::built("dagprof")))
         }
         // Writing logs of gigabytes takes an optimized build.
         Task::Bench { names } if cfg!(debug_assertions) => {

@@ -149,6 +149,20 @@ impl MadeUp {
         self.write(&LaunchRetired { time: self.time, launch }, &[]);
     }
 
+    /// One that is timed as a whole, and takes this long.
+    pub fn launch_whole(&mut self, chain: &Chain, ns: u64) {
+        let (time, launch, exec) = (self.time, self.new_id(), chain.exec);
+        self.write(
+            &LaunchBegin { time, launch, exec, as_whole: AS_WHOLE, ..Default::default() },
+            &[],
+        );
+        self.write(&LaunchEnd { time: time + 500, launch, status: 0 }, &[]);
+        self.time += 1000 + ns;
+        self.write(&LaunchEdge { launch, is_end: 0, at: time + 1000 }, &[]);
+        self.write(&LaunchEdge { launch, is_end: 1, at: self.time }, &[]);
+        self.write(&LaunchRetired { time: self.time, launch }, &[]);
+    }
+
     /// A kernel outside graphs. Returns the id for its `Completed`.
     pub fn submit(&mut self, name: &str) -> u64 {
         let (packet, id) = (packet(self.kernel(name)), self.new_id().into());

@@ -2,6 +2,7 @@
 
 mod bit_flips;
 mod command;
+mod findings;
 mod fourth_runtime;
 mod gate;
 mod gate_study;

@@ -59,6 +59,7 @@ macro_rules! traces {
 }
 
 traces! {
+    cuda cuda_killed cuda_loop cuda_nested
     hip hip_copies hip_deferred hip_rebuilt hip_sampled hip_sealed hip_updated killed mpi openmp openmp_target
     sycl_on_cpu sycl_on_hip sycl_split
 }

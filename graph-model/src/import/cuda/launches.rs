@@ -15,8 +15,7 @@ use trace_log::record::{AS_WHOLE, BY_NODE, CudaNodeId, Kind, LaunchBegin, Launch
 /// Nothing tells when a launch with conditional nodes has all its dispatches. It is taken to have
 /// them once this many later ones have begun.
 const MOST_AWAITING_BODIES: usize = 4096;
-const UNTIMED: &str =
-    "Up to two launches after each sample of nodes have no time: CUPTI needs them to change over.";
+const UNTIMED: &str = "Some launches have no time, since CUPTI was changing what it times.";
 
 /// CUPTI's id of a node, and what ran there.
 pub type Seen = (u64, Command, Timing);
@@ -115,7 +114,7 @@ impl Launches {
 
     pub fn add_dispatches(&mut self, context: &mut Context, id: u32, dispatches: Vec<Seen>) {
         if id == 0 {
-            return self.add_bodies(dispatches);
+            return self.add_bodies(context, dispatches);
         }
         match self.open.get_mut(&id) {
             Some(open) => dispatches.into_iter().for_each(|seen| open.add(seen, true)),
@@ -125,7 +124,7 @@ impl Launches {
         self.end_if_done(context, id);
     }
 
-    fn add_bodies(&mut self, dispatches: Vec<Seen>) {
+    fn add_bodies(&mut self, context: &mut Context, dispatches: Vec<Seen>) {
         // Those of one record are of one exec.
         let is_theirs = |id: &u32| {
             self.open
@@ -144,6 +143,8 @@ impl Launches {
                     open.result.caveats = vec![bodies::BY_CALL_TIMES];
                 }
                 open.add(seen, false);
+            } else {
+                context.skip_record();
             }
         }
     }
@@ -252,14 +253,6 @@ impl Open {
             return self.result;
         }
         if result.is_timed_as_whole {
-            // Such a memset runs at once, and the rest only after the call that CUPTI has slowed.
-            if let Some(Timing::Measured(span)) = &mut result.whole
-                && self.expected.begins_with_short_memset
-            {
-                // No more than the call took, since the two clocks may be apart.
-                let wait = result.returned.saturating_sub(span.start.max(self.called));
-                span.start += if wait < span.duration() { wait } else { 0 };
-            }
             result.whole = result.whole.or(Some(Timing::Unfinished));
         } else if self.lacking > 0 {
             // A copy or a memset may rightly have no record, and a kernel may not.

@@ -5,8 +5,6 @@ use crate::model::{NodeId, Topology};
 use std::sync::Arc;
 use trace_log::record::{Kind, Work};
 
-const SHORT_MEMSET_BYTES: u64 = 4 << 20;
-
 /// The default stands for an exec that is not known.
 #[derive(Default)]
 pub struct Expected {
@@ -17,8 +15,6 @@ pub struct Expected {
     pub conditions: Vec<Option<NodeId>>,
     /// By node.
     pub work: Vec<Work>,
-    /// Whether its first work is only memsets, which take no longer than a small kernel.
-    pub begins_with_short_memset: bool,
 }
 
 impl Expected {
@@ -43,14 +39,7 @@ impl Expected {
         };
         let required = Vec::from_iter(ids.filter(is_required));
         let work = Vec::from_iter(exec.contents.iter().map(|content| content.work));
-        let first = Vec::from_iter(
-            required.iter().filter(|&&id| topology.order.before[id as usize].is_empty()),
-        );
-        let is_short_memset =
-            |work: Work| work.kind == Kind::FILL && work.bytes <= SHORT_MEMSET_BYTES;
-        let begins_with_short_memset =
-            !first.is_empty() && first.iter().all(|&&id| is_short_memset(work[id as usize]));
-        Self { topology, required, conditions, work, begins_with_short_memset }
+        Self { topology, required, conditions, work }
     }
 
     pub fn has_bodies(&self) -> bool {
