@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use trace_log::openmp::CATEGORIES;
 use trace_log::{DEFAULT_OUTPUT, DETAIL_VARIABLE, GraphDetail, OUTPUT_VARIABLE};
 
-/// Traces the graphs and GPU dispatches of a HIP, SYCL or OpenMP program, and prints a summary.
+/// Traces the graphs and GPU dispatches of a HIP, CUDA, SYCL or OpenMP program, and prints a summary.
 /// With rocprofv3's tracing flags, it writes rocprofv3's files
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]

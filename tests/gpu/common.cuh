@@ -22,6 +22,7 @@ inline void check(cudaError_t status, int line) {
 __device__ inline void spin(int us) {
   unsigned long long start = 0, time = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the assembly changes `time`.
   while (us > 0 && time < start + us * 1000ULL)
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
 }

@@ -27,7 +27,9 @@ uint64_t wall_clock_ns() {
 }
 
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
-  if (tool().enabled.count({domain, id}) > 0) tool().callback(nullptr, domain, id, data);
+  const CUpti_CallbackFunc callback = tool().callback;
+  if (callback != nullptr && tool().enabled.count({domain, id}) > 0)
+    callback(nullptr, domain, id, data);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *) {

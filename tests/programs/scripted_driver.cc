@@ -224,6 +224,7 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
 
 CUresult cuInit(unsigned) {
   const char *path = getenv("CUDA_INJECTION64_PATH");
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the real driver loads it too.
   if (void *tool = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr)
     reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
   return CUDA_SUCCESS;

@@ -1,6 +1,6 @@
 //! `dagprof diff`.
 
-use crate::harness::{Lab, assert_has, each, program};
+use crate::harness::{Lab, assert_has, each, list, program};
 use serde_json::{Value, json};
 
 /// The simulator shares its cores with other tests, so its waits vary without bound.
