@@ -1,5 +1,6 @@
 //! The command line. Tracing flags have rocprofv3's spellings.
 
+use crate::window::{Moment, parse_duration};
 use clap::builder::BoolishValueParser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Parser, ValueEnum};
@@ -7,8 +8,9 @@ use graph_model::Numbers;
 use report::{Gated, Rules};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 use trace_log::openmp::CATEGORIES;
-use trace_log::{DEFAULT_OUTPUT, DETAIL_VARIABLE, GraphDetail, OUTPUT_VARIABLE};
+use trace_log::{Bound, DEFAULT_OUTPUT, DETAIL_VARIABLE, GraphDetail, OUTPUT_VARIABLE};
 
 /// Traces the graphs and GPU dispatches of a HIP, CUDA, SYCL or OpenMP program, and prints a summary.
 /// With rocprofv3's tracing flags, it writes rocprofv3's files
@@ -38,6 +40,8 @@ fn take_optional_truth(argument: Arg) -> Arg {
 pub enum Subcommand {
     /// Show the graphs in a trace, and say where their time goes
     Report(Report),
+    /// Follow a program while it is traced
+    Top(Top),
     /// Say what changed between two runs
     Diff(Diff),
     /// Write a trace in rocprofv3's formats, for Perfetto, or as Parquet
@@ -100,6 +104,10 @@ pub struct Trace {
     /// few (`auto`) [default: auto for CUDA, nodes for HIP]
     #[arg(long, value_name = "DETAIL", env = DETAIL_VARIABLE, help_heading = "Running")]
     pub graph_detail: Option<GraphDetail>,
+    /// Keep each process's trace within this size, as in 500M: old events go, and totals stay
+    #[arg(long, value_name = "SIZE", value_parser = crate::keeping::parse_bound, help_heading = "Running")]
+    #[arg(conflicts_with = "ompt_trace")]
+    pub keep: Option<Bound>,
     /// Also record the program's HIP calls and data in this folder, for `dagprof replay`
     #[arg(long, value_name = "ARCHIVE", env = archive::CAPTURE_VARIABLE, help_heading = "Running")]
     pub record: Option<OsString>,
@@ -312,9 +320,9 @@ pub struct Report {
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The rows of the text's tables
-    #[arg(long, value_enum, default_value_t = Rows::Node, value_name = "WHAT")]
-    pub group_by: Rows,
+    /// The rows of the tables [default: nodes, with each large repeated block once]
+    #[arg(long, value_enum, value_name = "WHAT")]
+    pub group_by: Option<Rows>,
     #[command(flatten)]
     pub part: Part,
 }
@@ -349,6 +357,34 @@ pub struct Part {
     pub graph: Option<Numbers>,
     #[arg(long, value_name = "LIST")]
     pub rank: Option<Numbers>,
+    /// Only work from this time on, as in 90 or 1.5s after the trace's start, or -2m before its end
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub from: Option<Moment>,
+    /// Only work until this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub to: Option<Moment>,
+    /// Take the program's own ranges or marks of this name as its steps
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["launches", "graph"])]
+    pub step_range: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Top {
+    /// The folder that holds the trace
+    #[arg(value_name = "DIR", env = OUTPUT_VARIABLE, default_value = DEFAULT_OUTPUT)]
+    pub trace: PathBuf,
+    /// The time between two views
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = parse_duration)]
+    pub interval: Duration,
+    /// Each view is of this much of the latest work
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    pub window: Duration,
+    /// Stop after so many views [default: when the program has ended]
+    #[arg(long, value_name = "N")]
+    pub count: Option<std::num::NonZeroU64>,
+    /// As for `report`
+    #[arg(long, value_name = "NAME")]
+    pub step_range: Option<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -46,6 +46,14 @@ fn change_mask(how: i32, set: &sigset_t) -> sigset_t {
     before
 }
 
+/// A thread that `start` makes takes none of the signals that are meant for the program.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let before = change_mask(libc::SIG_BLOCK, &set_of(forwarded().chain([SIGCHLD])));
+    let started = start();
+    change_mask(libc::SIG_SETMASK, &before);
+    started
+}
+
 /// Returns only if that fails.
 pub fn replace_with(command: &mut Command) -> CannotRun {
     CannotRun { cause: command.exec(), program: command.get_program().to_string_lossy().into() }

@@ -68,12 +68,8 @@ pub fn other_cuda_tool(command: &Command) -> Option<String> {
         .or([CUDA_INJECTION, UNDER_NSIGHT_COMPUTE].into_iter().find_map(names_other_tool))
 }
 
-pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
+pub fn load_for_gpus(command: &mut Command) -> Result<()> {
     let folder = collectors_folder()?;
-    // Preloaded, it can give way to another tool, and notice a runtime that never asks for one.
-    if with_openmp {
-        preload(command, &folder.join(OPENMP));
-    }
     preload(command, &folder.join(HIP));
     // Stock ROCr passes over tools like ours when a rocprofiler-sdk tool is loaded as well.
     command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
@@ -85,7 +81,16 @@ pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
             command.env(NVTX_INJECTION, folder.join(CUDA));
         }
     }
+    Ok(())
+}
 
+pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
+    let folder = collectors_folder()?;
+    // Preloaded, it can give way to another tool, and notice a runtime that never asks for one.
+    if with_openmp {
+        preload(command, &folder.join(OPENMP));
+    }
+    load_for_gpus(command)?;
     append(command, "XPTI_SUBSCRIBERS", b',', folder.join(SYCL));
     append(command, "UR_ENABLE_LAYERS", b',', "UR_LAYER_TRACING");
     command.env("XPTI_TRACE_ENABLE", "1");

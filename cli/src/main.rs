@@ -8,6 +8,7 @@ mod exporting;
 mod input_file;
 mod installation;
 mod jobs;
+mod keeping;
 mod keys;
 mod manuals;
 mod output;
@@ -19,7 +20,9 @@ mod reporting;
 mod runs;
 mod sealing;
 mod statistics;
+mod top;
 mod tracing;
+mod window;
 mod witness;
 
 use anyhow::Result;
@@ -56,6 +59,7 @@ fn run() -> Result<ExitCode> {
         (Some(Subcommand::Convert(convert)), _) => {
             exporting::convert(&convert).map(|()| ExitCode::SUCCESS)
         }
+        (Some(Subcommand::Top(top)), _) => top::run(&top).map(|()| ExitCode::SUCCESS),
         (Some(Subcommand::Seal { trace }), _) => sealing::run(&trace).map(|()| ExitCode::SUCCESS),
         (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
         (Some(Subcommand::Doctor { run_graph: true, .. }), _) => {

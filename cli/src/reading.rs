@@ -2,17 +2,20 @@
 
 use crate::arguments::{Part, RunChoice};
 use crate::output::say;
-use crate::runs;
+use crate::{runs, window};
 use anyhow::{Result, ensure};
-use graph_model::{Choice, Graph, Process, Trace};
+use graph_model::{Choice, Graph, Process, Steps, Trace};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use report::Report;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
+use trace_log::ReadError;
 
 const MOST_IN_FULL: usize = 16;
+const MOST_TRIES: usize = 20;
 
 pub fn open(path: &Path, part: &Part) -> Result<Trace> {
     open_run(path, part.run, part)
@@ -35,6 +38,12 @@ pub fn open_run(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Trac
             ));
         }
     }
+    if part.from.or(part.to).is_some() {
+        window::limit(&mut trace, part.from, part.to)?;
+    }
+    if let Some(name) = &part.step_range {
+        trace.processes.iter_mut().for_each(|logs| logs.selection.take_steps_from(name));
+    }
     if part.graph.is_some() || part.launches.is_some() {
         let choice = Choice { graphs: part.graph.clone(), launches: part.launches.clone() };
         let selections = with_progress(&trace, "Choosing", || trace.survey(&choice))?;
@@ -51,8 +60,35 @@ pub fn open_run(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Trac
 pub fn kept(mut process: Process, index: usize, trace: &Trace) -> Process {
     if index > 0 && trace.processes.len() > MOST_IN_FULL {
         process.graphs.iter_mut().for_each(Graph::condense);
+        process.steps.iter_mut().for_each(Steps::condense);
     }
     process
+}
+
+/// A running program may write over the old events of a bounded log while they are read.
+pub fn patiently<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let was_overtaken = |error: &anyhow::Error| {
+        matches!(error.downcast_ref(), Some(graph_model::Error::Log(ReadError::Overtaken { .. })))
+    };
+    (1..MOST_TRIES)
+        .map(|_| attempt())
+        .find(|own| !own.as_ref().is_err_and(was_overtaken))
+        .unwrap_or_else(attempt)
+}
+
+pub fn read_part(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Report> {
+    let report = patiently(|| read(&open_run(path, run, part)?))?;
+    if let Some(name) = &part.step_range {
+        let others = BTreeSet::from_iter(report.processes.iter().flat_map(|own| &own.range_names));
+        let others = Vec::from_iter(others.iter().map(|own| format!("{own:?}"))).join(", ");
+        ensure!(
+            report.processes.iter().any(|own| own.steps.is_some()),
+            "no step in {} is marked {name:?}. It has {}",
+            path.display(),
+            if others.is_empty() { "no other range or mark" } else { &others }
+        );
+    }
+    Ok(report)
 }
 
 pub fn read(trace: &Trace) -> Result<Report> {

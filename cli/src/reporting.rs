@@ -2,7 +2,7 @@
 
 use crate::arguments::{self, DiffFormat, ReportFormat, Rows, RunChoice};
 use crate::output::{say, style_for};
-use crate::reading::{open, open_run, read};
+use crate::reading::read_part;
 use anyhow::{Context, Result, ensure};
 use graph_model::GroupBy;
 use report::{Detail, Diff, Gate, Gated, Rules, Style, TextOptions};
@@ -35,19 +35,24 @@ fn write_to(
 }
 
 pub fn report(arguments: &arguments::Report) -> Result<()> {
-    let report = read(&open(&arguments.trace, &arguments.part)?)?;
-    let group_by = match arguments.group_by {
+    let group_by = arguments.group_by.and_then(|rows| match rows {
         Rows::Node => None,
         Rows::Kernel => Some(GroupBy::Kernel),
         Rows::Source => Some(GroupBy::Source),
         Rows::Range => Some(GroupBy::Range),
-    };
+    });
+    if group_by.is_some() && matches!(arguments.format, ReportFormat::Dot) {
+        say("--group-by has no effect on DOT, which draws each node");
+    }
+    let report = read_part(&arguments.trace, arguments.part.run, &arguments.part)?;
+    let write_text =
+        if arguments.group_by.is_some() { report::write_text_unfolded } else { report::write_text };
     write_to(arguments.output.as_deref(), |style, out| match arguments.format {
         ReportFormat::Text => {
-            report::write_text(&report, TextOptions { detail: Detail::Full, style, group_by }, out)
+            write_text(&report, TextOptions { detail: Detail::Full, style, group_by }, out)
         }
         ReportFormat::Json => report::write_json(&report, out),
-        ReportFormat::Html => report::write_html(&report, out),
+        ReportFormat::Html => report::write_html_grouped(&report, group_by, out),
         ReportFormat::Dot => report::write_dot(&report, out),
     })
 }
@@ -64,7 +69,7 @@ pub fn diff(arguments: &arguments::Diff) -> ExitCode {
             Some(RunChoice::Number(number)) => Some(RunChoice::Number(number.max(2) - 1)),
             _ => Some(RunChoice::BeforeNewest),
         });
-        let (old, new) = (read(&open_run(old, old_run, part)?)?, read(&open(new, part)?)?);
+        let (old, new) = (read_part(old, old_run, part)?, read_part(new, part.run, part)?);
         let gated = if arguments.gate.is_empty() { &Gated::ALL } else { &arguments.gate[..] };
         let rules = Rules {
             limit_percent: arguments.fail_above,

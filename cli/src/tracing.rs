@@ -3,7 +3,7 @@
 use crate::arguments::{self, LogLevel};
 use crate::exporting::{self, Job};
 use crate::output::{say, shell_word, show, style_for};
-use crate::{child, collectors, installation, keys, reading, recording, sealing};
+use crate::{child, collectors, installation, keeping, keys, reading, recording, sealing};
 use anyhow::{Context, Result, ensure};
 use export::Domain;
 use graph_model::{Origin, Trace};
@@ -13,8 +13,8 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 use trace_log::openmp::{CATEGORIES_VARIABLE, OPTIONAL_VARIABLE};
 use trace_log::{
-    DEFAULT_OUTPUT, EXTRAS_VARIABLE, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE, RUN_VARIABLE,
-    Rank,
+    BOUND_VARIABLE, DEFAULT_OUTPUT, EXTRAS_VARIABLE, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE,
+    RUN_VARIABLE, Rank,
 };
 
 /// What every trace holds, and so what is exported if no flag says.
@@ -141,7 +141,13 @@ impl<'a> Run<'a> {
         }
         let wants_openmp =
             arguments.domains.chosen().map(|domains| domains.contains(&Domain::OpenMp));
-        collectors::load_into(command, wants_openmp != Some(false))?;
+        match arguments.keep {
+            // Only HIP's and CUDA's events can be dropped.
+            Some(bound) => {
+                collectors::load_for_gpus(command.env(BOUND_VARIABLE, bound.bytes().to_string()))?
+            }
+            None => collectors::load_into(command, wants_openmp != Some(false))?,
+        }
         if let Some(tool) = collectors::other_cuda_tool(command) {
             say(format_args!(
                 "CUDA serves one tool at a time, so dagprof leaves it to the other ({tool})"
@@ -201,7 +207,12 @@ impl<'a> Run<'a> {
                 ));
             }
         }
-        let status = child::run(&mut self.command)?;
+        let status = match self.arguments.keep {
+            Some(bound) => {
+                keeping::during(&self.log_folder, self.id, bound, || child::run(&mut self.command))
+            }
+            None => child::run(&mut self.command),
+        }?;
         // From here on the program's status is what counts, whatever happens to the output.
         if let Err(error) = self.conclude() {
             say(format_args!("{error:#}; the trace is still in {}", self.log_folder.display()));
@@ -250,7 +261,13 @@ impl<'a> Run<'a> {
             if !cuda.is_file() {
                 say(format_args!("CUDA could not have been traced: {} is missing", cuda.display()));
             }
-            if self.arguments.domains.chosen().is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
+            if self.arguments.keep.is_some() {
+                say("with --keep, only HIP, ROCr and CUDA are traced");
+            } else if self
+                .arguments
+                .domains
+                .chosen()
+                .is_none_or(|chosen| chosen.contains(&Domain::OpenMp))
             {
                 say("GCC's libgomp has no OMPT: for such a program, add --preload libomp.so.5");
             }

@@ -15,6 +15,8 @@ mod log;
 pub mod markers;
 pub mod periods;
 mod pointers;
+mod return_slots;
+mod roles;
 mod stack;
 mod stderr;
 
@@ -22,4 +24,5 @@ pub use guards::{lock, without_signals};
 pub use imports::{Import, imports};
 pub use log::Log;
 pub use pointers::{c_bytes, c_slice};
+pub use roles::role_of;
 pub use stderr::warn;

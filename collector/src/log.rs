@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
-use trace_log::record::{Body, Host, Notice, Remark, Text};
-use trace_log::{DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now};
+use trace_log::record::{Body, CallBegan, CallEnded, Host, Notice, Remark, Role, Text};
+use trace_log::{
+    BOUND_VARIABLE, Bound, DEFAULT_OUTPUT, LogWriter, MAX_TAIL, OUTPUT_VARIABLE, Origin, now,
+};
 use zerocopy::{Immutable, IntoBytes};
 
 /// A library has one, in a `static`.
@@ -105,6 +107,16 @@ impl Log {
         self.opened().map_or(0, |open| stack::intern_current(&self, &open.stacks))
     }
 
+    /// Writes that the thread begins a call which has a role, and from where.
+    pub fn begin_call(&'static self, call: u64, function: u32, role: Role) {
+        let stack = self.stack();
+        self.write(&CallBegan { time: now(), call, function, stack, role }, &[]);
+    }
+
+    pub fn end_call(&'static self) {
+        self.write(&CallEnded { time: now() }, &[]);
+    }
+
     /// The id of a stack that holds only this return address.
     #[inline]
     pub fn site(&'static self, address: usize) -> u32 {
@@ -161,7 +173,11 @@ impl Log {
         if self.if_open().is_none() && !self.is_off() {
             let named = std::env::var_os(OUTPUT_VARIABLE).filter(|folder| !folder.is_empty());
             let folder = PathBuf::from(named.unwrap_or(DEFAULT_OUTPUT.into()));
-            match LogWriter::create(&folder, &Origin::of_this_process(self.collector)) {
+            let bound = std::env::var(BOUND_VARIABLE)
+                .ok()
+                .and_then(|bytes| Bound::new(bytes.parse().ok()?));
+            match LogWriter::create_within(&folder, &Origin::of_this_process(self.collector), bound)
+            {
                 Ok(writer) => self.publish(writer),
                 Err(error) => {
                     self.turn_off();

@@ -1,6 +1,7 @@
 //! Call stacks, as offsets into files. Names and lines are looked up later, in another process.
 
 use crate::guards::lock;
+use crate::return_slots::ReturnSlots;
 use crate::{forks, loaded};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -24,6 +25,16 @@ pub struct Stacks {
     ids: FxHashMap<Box<[usize]>, u32>,
     /// The text of each file's path, by where it is loaded.
     paths: FxHashMap<usize, u32>,
+    known: ReturnSlots,
+}
+
+impl Stacks {
+    fn forget_if_stale(&mut self, unloads: u64) -> &mut Self {
+        if unloads > self.unloads {
+            *self = Self { unloads, count: self.count, ..Self::default() };
+        }
+        self
+    }
 }
 
 /// Where stacks are written.
@@ -39,27 +50,44 @@ unsafe extern "C" {
         frames: *mut Frames,
     ) -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
 }
 
 #[repr(C)]
 struct Frames {
-    addresses: [usize; MAX_FRAMES],
+    /// The slot of each return address, and that address.
+    found: [[usize; 2]; MAX_FRAMES],
     depth: usize,
 }
 
+/// Never inlined, so that a place in its frame tells how deep the stack is.
+#[inline(never)]
 pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
+    thread_local!(static THREAD: u32 = trace_log::thread_id());
+    let unloads = loaded::unloads();
+    let top = (THREAD.with(|&id| id), std::hint::black_box(&raw const unloads) as usize);
+    // SAFETY: the top is in this frame.
+    if let Some(id) = unsafe { lock(stacks).forget_if_stale(unloads).known.find(top) } {
+        return id;
+    }
     unsafe extern "C" fn add(context: *mut c_void, frames: *mut Frames) -> c_int {
         // SAFETY: the unwinder passes its context, and the list below.
-        let (address, frames) = unsafe { (_Unwind_GetIP(context), &mut *frames) };
-        let Some(place) = frames.addresses.get_mut(frames.depth) else { return END_OF_STACK };
-        *place = address;
+        let (above, address, frames) =
+            unsafe { (_Unwind_GetCFA(context), _Unwind_GetIP(context), &mut *frames) };
+        let place = frames.found.get_mut(frames.depth).filter(|_| address != 0);
+        let Some(place) = place else { return END_OF_STACK };
+        *place = [above.wrapping_sub(size_of::<usize>()), address];
         frames.depth += 1;
         0
     }
-    let mut frames = Frames { addresses: [0; MAX_FRAMES], depth: 0 };
+    let mut frames = Frames { found: [[0; 2]; MAX_FRAMES], depth: 0 };
     // SAFETY: the callback gets the type that it expects.
     forks::held_off(|| unsafe { _Unwind_Backtrace(add, &mut frames) });
-    intern(log, stacks, &frames.addresses[..frames.depth])
+    let found = &frames.found[..frames.depth];
+    let id = intern(log, stacks, &frames.found.map(|[_, address]| address)[..found.len()]);
+    // SAFETY: they were just found.
+    unsafe { lock(stacks).known.learn(top, found, id) };
+    id
 }
 
 /// A stack of one frame. Each thread remembers the last few, and so takes no lock of ours for them.
@@ -84,12 +112,7 @@ pub fn intern_site(log: &impl Journal, stacks: &Mutex<Stacks>, address: usize) -
 fn intern(log: &impl Journal, stacks: &Mutex<Stacks>, addresses: &[usize]) -> u32 {
     // The loader is asked outside our lock: a thread that holds the loader's may be waiting for ours.
     let unloads = loaded::unloads();
-    let known = |stacks: &mut Stacks| {
-        if unloads > stacks.unloads {
-            *stacks = Stacks { unloads, count: stacks.count, ..Stacks::default() };
-        }
-        stacks.ids.get(addresses).copied()
-    };
+    let known = |stacks: &mut Stacks| stacks.forget_if_stale(unloads).ids.get(addresses).copied();
     if let Some(id) = known(&mut lock(stacks)) {
         return id;
     }

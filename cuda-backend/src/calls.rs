@@ -11,7 +11,7 @@ use collector::{c_bytes, c_slice};
 use std::ffi::c_void;
 use std::sync::OnceLock;
 use trace_log::now;
-use trace_log::record::{CudaCall, RequestFailed};
+use trace_log::record::{CudaCall, RequestFailed, Role};
 
 /// Above the id of any of the driver's functions.
 const MOST_FUNCTIONS: u32 = 2048;
@@ -40,7 +40,10 @@ enum Function {
 use Function::*;
 
 /// By CUPTI's id, which follows from the name, so that a later release's new forms are watched too.
-static FUNCTIONS: OnceLock<Vec<Option<Function>>> = OnceLock::new();
+static FUNCTIONS: OnceLock<Vec<Watched>> = OnceLock::new();
+
+/// With its name, if it has a role.
+type Watched = (Option<Function>, Option<(Role, &'static [u8])>);
 
 fn classify(name: &str) -> Option<Function> {
     let starts = |beginnings: &[&str]| beginnings.iter().any(|own| name.starts_with(own));
@@ -75,13 +78,15 @@ pub fn start(subscriber: CUpti_SubscriberHandle) -> Result<(), String> {
                 (cupti().cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, id, name)
             })?)
         };
-        classify(std::str::from_utf8(name).ok()?)
+        let name = std::str::from_utf8(name).ok()?;
+        Some((classify(name), collector::role_of(name).map(|role| (role, name.as_bytes()))))
     };
-    let functions = FUNCTIONS.get_or_init(|| (0..MOST_FUNCTIONS).map(function).collect());
+    let functions = FUNCTIONS
+        .get_or_init(|| (0..MOST_FUNCTIONS).map(|id| function(id).unwrap_or_default()).collect());
     // SAFETY: the handle is CUPTI's, which refuses an id that it does not have.
     let enable =
         |domain, id| check(unsafe { (cupti().cuptiEnableCallback)(1, subscriber, domain, id) });
-    for (id, _) in (0..).zip(functions).filter(|(_, function)| function.is_some()) {
+    for (id, _) in (0..).zip(functions).filter(|(_, watched)| **watched != (None, None)) {
         enable(CUPTI_CB_DOMAIN_DRIVER_API, id)?;
     }
     for id in [
@@ -107,12 +112,19 @@ pub unsafe extern "C" fn callback(
     LOG.guard(|| unsafe {
         match domain {
             CUPTI_CB_DOMAIN_DRIVER_API => {
-                let (function, call) =
-                    ((*FUNCTIONS.get()?.get(id as usize)?)?, &*data.cast::<CUpti_CallbackData>());
+                let ((function, role), call) =
+                    (*FUNCTIONS.get()?.get(id as usize)?, &*data.cast::<CUpti_CallbackData>());
+                let role = role.filter(|_| is_collecting());
                 if call.callbackSite == CUPTI_API_ENTER {
-                    enter(function, call)
+                    if let Some((role, name)) = role {
+                        LOG.begin_call(call.correlationId.into(), LOG.text(name), role);
+                    }
+                    enter(function?, call)
                 } else {
-                    exit(function, call)
+                    if role.is_some() {
+                        LOG.end_call();
+                    }
+                    exit(function?, call)
                 }
             }
             CUPTI_CB_DOMAIN_RESOURCE => {

@@ -61,6 +61,11 @@ pub enum Event {
     /// One such piece of work has turned out to be part of a graph.
     HostWorkWasInGraph(Arc<Label>),
 
+    /// A call that hands work to the GPU or waits for it. It comes before that work.
+    CallBegan(CallStart),
+    /// That call of this thread has returned, at this time.
+    CallEnded(u32, u64),
+    /// Any call, for exports.
     Call(Call),
     CallFailed(Text),
     Marker(Marker),
@@ -119,6 +124,15 @@ pub enum Piece {
     Part(ExecId),
     /// Numbered as they are found.
     HostTask(u32),
+}
+
+/// A call as it begins.
+pub struct CallStart {
+    /// As in the [`Caller`] of its work.
+    pub id: u64,
+    pub thread: u32,
+    pub time: u64,
+    pub site: Arc<CallSite>,
 }
 
 /// The call that launches an exec, as it begins.

@@ -2,7 +2,7 @@
 
 use crate::analysis::link_rebuilds;
 use crate::builder::{Builder, Lifetime, Output};
-use crate::import::{Context, NewImporter};
+use crate::import::{Context, Importer, NewImporter};
 use crate::model::{Host, Process, Sink};
 use crate::selection::Selection;
 use std::io;
@@ -21,6 +21,8 @@ pub enum Error {
     NoSuchGraph { count: u64 },
     #[error("no launch is chosen: no graph has more than {count}, numbered from 0")]
     NoSuchLaunch { count: u64 },
+    #[error("cannot drop the old events of {}: {reason}", log.display())]
+    CannotDrop { log: PathBuf, reason: &'static str },
     #[error(transparent)]
     Log(#[from] ReadError),
     #[error("cannot write the output: {0}")]
@@ -34,13 +36,19 @@ impl From<io::Error> for Error {
     }
 }
 
-/// Also gives each graph's lifetime.
-pub fn read(
-    logs: &[LogReader],
+/// All records have been read, and what they left open is still so.
+pub struct Reading<'a> {
+    pub builder: Builder<'a>,
+    importers: Vec<Box<dyn Importer>>,
+    context: Context<'a>,
+}
+
+pub fn read_records<'a>(
+    logs: &'a [LogReader],
     importers: &[NewImporter],
-    selection: &Selection,
-    sink: &mut dyn Sink,
-) -> Result<(Process, Vec<Lifetime>), Error> {
+    selection: &'a Selection,
+    sink: &'a mut dyn Sink,
+) -> Result<Reading<'a>, Error> {
     let state = logs.iter().map(|log| log.state).max().unwrap_or(WriterState::Died);
     let mut builder =
         Builder::new(Output::new(Process::new(logs[0].origin.clone(), state), selection, sink));
@@ -62,9 +70,35 @@ pub fn read(
                 context.events.drain(..).try_for_each(|event| builder.apply(runtime, event))?;
             }
             None if context.definitions.take(&entry) || take_own_record(process, &entry) => {}
-            None => context.skip_record(),
+            None => match (entry.record, readers[entry.log].first()) {
+                (Record::Totals(totals), Some(&index)) => {
+                    builder.restore(importers[index].runtime(), (totals, entry.tail))
+                }
+                _ => context.skip_record(),
+            },
         }
     }
+    let losses = &mut builder.output.process.losses;
+    losses.damaged_bytes = merge.damaged_bytes;
+    losses.unreadable_records += merge.unreadable_records;
+    Ok(Reading { builder, importers, context })
+}
+
+impl Reading<'_> {
+    pub fn skipped_records(&self) -> u64 {
+        self.context.skipped_records
+    }
+}
+
+/// Also gives each graph's lifetime.
+pub fn read(
+    logs: &[LogReader],
+    importers: &[NewImporter],
+    selection: &Selection,
+    sink: &mut dyn Sink,
+) -> Result<(Process, Vec<Lifetime>), Error> {
+    let Reading { mut builder, importers, mut context } =
+        read_records(logs, importers, selection, sink)?;
     builder.end_work_in_flight()?;
     for importer in importers {
         let runtime = importer.runtime();
@@ -77,8 +111,9 @@ pub fn read(
     });
     let sum = |count: fn(&LogReader) -> u64| logs.iter().map(count).fold(0, u64::saturating_add);
     process.losses.lost_records = sum(|log| log.lost_records);
-    process.losses.damaged_bytes = sum(|log| log.damaged_bytes).saturating_add(merge.damaged_bytes);
-    process.losses.unreadable_records += merge.unreadable_records + context.skipped_records;
+    process.losses.damaged_bytes =
+        sum(|log| log.damaged_bytes).saturating_add(process.losses.damaged_bytes);
+    process.losses.unreadable_records += context.skipped_records;
     process.changed_files = context.definitions.changed_files().into();
     Ok((process, lifetimes))
 }

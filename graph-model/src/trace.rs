@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-use trace_log::{EXTENSION, LogReader, Origin, ReadError};
+use trace_log::{EXTENSION, LogReader, Merge, Origin, ReadError};
 
 /// Ranks often write to folders of their own, such as `DIR/rank.3/HOST`.
 const MAX_DEPTH: usize = 4;
@@ -58,9 +58,11 @@ impl Trace {
     /// Reads the logs once, to learn how graphs are numbered and when the launches ran. Returns a
     /// selection for each process.
     pub fn survey(&self, choice: &Choice) -> Result<Vec<Selection>, Error> {
-        let any_graph = Selection { launches: choice.launches.clone(), ..Selection::default() };
         let (mut selections, mut count, mut most_launches) = (Vec::new(), 0, 0);
         for logs in &self.processes {
+            let launches = choice.launches.clone();
+            let any_graph =
+                Selection { graphs: None, launches, window: None, ..logs.selection.clone() };
             let (process, lifetimes) =
                 reader::read(&logs.logs, &logs.importers, &any_graph, &mut ())?;
             let is_chosen =
@@ -73,7 +75,7 @@ impl Trace {
             selections.push(Selection {
                 graphs: Some(chosen.flat_map(|index| lifetimes[index].indices.clone()).collect()),
                 window: Some(window.unwrap_or(NEVER)),
-                ..any_graph.clone()
+                ..any_graph
             });
             count += lifetimes.len() as u64;
         }
@@ -107,6 +109,7 @@ impl Trace {
                         logs.push(log);
                     }
                 }
+                Err(error @ ReadError::Overtaken { .. }) => return Err(error.into()),
                 Err(error) => unreadable.push(error),
             }
         }
@@ -147,6 +150,20 @@ impl ProcessLogs {
     /// Of its first log.
     pub fn origin(&self) -> &Origin {
         &self.logs[0].origin
+    }
+
+    /// The time up to which events were dropped, if any were, and that of its last record.
+    pub fn extent(&self) -> Result<(Option<u64>, u64), Error> {
+        let (mut merge, mut end) = (Merge::new(&self.logs), self.origin().started);
+        while let Some(entry) = merge.next_entry()? {
+            end = end.max(entry.time);
+        }
+        Ok((self.logs.iter().map(LogReader::kept_until).filter(|&time| time > 0).max(), end))
+    }
+
+    /// Its log, unless it has several.
+    pub fn only_log(&mut self) -> Option<&mut LogReader> {
+        if let [log] = &mut self.logs[..] { Some(log) } else { None }
     }
 
     /// Its files.

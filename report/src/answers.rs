@@ -3,10 +3,10 @@
 use crate::options::Detail;
 use crate::summary::Summary;
 use crate::words::{
-    capitalized, counted, duration, id_list, list, node, percent, place, shortened, who,
+    brief, capitalized, counted, duration, gpus, id_list, list, node, percent, place, who,
 };
-use crate::{Numbered, advice, changes};
-use graph_model::{Activity, Bound, Culprit, Fault, Graph, Split};
+use crate::{Numbered, advice, changes, structure};
+use graph_model::{Activity, Bound, Culprit, Graph, Split};
 use std::cmp::Reverse;
 
 /// A topic, and one sentence or more about it.
@@ -15,7 +15,7 @@ pub type Answer = (&'static str, Vec<String>);
 const WITHHELD: &str = "Withheld: the cost of tracing could decide it.";
 
 pub fn title(summary: &Summary) -> String {
-    let (Numbered { number, first, .. }, graph) = (summary.first(), summary.graph());
+    let (Numbered { number, first, process, .. }, graph) = (summary.first(), summary.graph());
     let some = |count: u64, noun| (count > 0).then(|| counted(count, noun));
     let execs = if graph.is_split { "part" } else { "exec" };
     let facts = [
@@ -26,6 +26,7 @@ pub fn title(summary: &Summary) -> String {
         (graph.execs.len() > 1)
             .then(|| counted(graph.execs.len() as u64 + graph.unlisted_execs, execs)),
         some(graph.updates, "update"),
+        gpus(process, &summary.members[0].graph.agents).map(|gpus| format!("on {gpus}")),
         (summary.members.len() > 1)
             .then(|| format!("over {}", counted(summary.members.len(), "rank"))),
         (graph.source.as_ref()).map(|source| {
@@ -37,7 +38,8 @@ pub fn title(summary: &Summary) -> String {
     format!("Graph {number} ({runtime}{}): {facts}", variant.unwrap_or_default())
 }
 
-pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
+/// If `is_ranked`, its findings are among those of a loop.
+pub fn answers(summary: &Summary, detail: Detail, is_ranked: bool) -> Vec<Answer> {
     let graph = summary.graph();
     let all = [
         ("Detail", whole_launches(graph)),
@@ -45,8 +47,9 @@ pub fn answers(summary: &Summary, detail: Detail) -> Vec<Answer> {
         ("Tracing", tracing_cost(graph)),
         ("Ranks", late_rank(summary)),
         ("Time", heaviest_nodes(graph)),
+        ("Blocks", structure::sentences(summary, detail.at_most(1).min(6))),
         ("Path", critical_path(graph)),
-        ("Advice", advice(graph)),
+        ("Advice", advice(summary, is_ranked)),
         ("Queues", queue_waits(graph, detail.at_most(2).min(4))),
         ("Slow", slow_launches(summary, detail.at_most(2))),
         ("Changes", changes::sentences(&summary.members[0], detail.at_most(3).min(12))),
@@ -164,8 +167,7 @@ fn heaviest_nodes(graph: &Graph) -> Vec<String> {
             (&kernel.key, kernel.nodes.len(), graph.share(&kernel.times))
     {
         let nodes = counted(kernel.nodes.len(), "node");
-        sentences
-            .insert(0, format!("{} in the {nodes} that run {}.", percent(share), shortened(name)));
+        sentences.insert(0, format!("{} in the {nodes} that run {}.", percent(share), brief(name)));
     }
     sentences
 }
@@ -177,19 +179,28 @@ fn critical_path(graph: &Graph) -> Vec<String> {
         length => format!("{length} nodes ({})", id_list(&schedule.path, 3)),
     };
     let best = duration(schedule.best_time);
-    vec![format!("Critical path: {path}. The edges allow {best} at best.")]
+    let off_path = graph.longest_off_path().map(|id| {
+        let name = capitalized(&node(graph, id));
+        format!("{name} takes longest, but is off the critical path: a faster one gains nothing.")
+    });
+    [format!("Critical path: {path}. The edges allow {best} at best.")]
+        .into_iter()
+        .chain(off_path)
+        .collect()
 }
 
-fn advice(graph: &Graph) -> Vec<String> {
-    let findings = graph.findings();
-    let is_withheld = !findings.iter().any(|finding| matches!(finding.fault, Fault::SlowNode(_)))
-        && graph.schedule().is_some_and(|schedule| schedule.gain.iter().any(|&gain| gain > 0));
+fn advice(summary: &Summary, is_ranked: bool) -> Vec<String> {
+    let (graph, advice) = (summary.graph(), advice::for_graph(summary));
+    let is_withheld = advice.iter().all(|own| own.nodes.is_empty())
+        && graph.tracing_cost().zip(graph.schedule()).is_some_and(|(cost, schedule)| {
+            schedule.gain.iter().max().is_some_and(|gain| (1..=cost.on_gpu).contains(gain))
+        });
     let withheld = is_withheld
         .then(|| "No one node would gain more than tracing costs, so none is named.".into());
-    findings.into_iter().map(|finding| advice::sentence(graph, finding)).chain(withheld).collect()
+    advice.iter().filter(|_| !is_ranked).map(advice::Advice::text).chain(withheld).collect()
 }
 
-fn queue_waits(graph: &Graph, most: usize) -> Vec<String> {
+pub fn queue_waits(graph: &Graph, most: usize) -> Vec<String> {
     let mut waits: Vec<_> = graph.queue_waits.iter().collect();
     waits.sort_by_key(|(_, times)| Reverse(times.total()));
     let sentences = waits.iter().take(most).map(|&(&(waiting, ahead), times)| {

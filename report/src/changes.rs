@@ -1,9 +1,13 @@
 //! Why a graph was updated or rebuilt, how often, and at what cost.
 
 use crate::summary::Series;
-use crate::words::{capitalized, counted, duration, id_list, list, node};
+use crate::words::{capitalized, counted, duration, ended, id_list, list, node};
 use graph_model::{Cause, Change, Durations, Field, Graph};
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// More changes than this are only counted by their kind.
+const MOST_ONE_BY_ONE: usize = 4;
 
 fn cost(calls: &Durations, noun: &str) -> Option<String> {
     let (total, median) = (duration(calls.total()?), duration(calls.median()?));
@@ -27,6 +31,45 @@ fn change(graph: &Graph, (id, field, cause): (u32, Field, Cause), change: &Chang
     format!("{node}: {field} changed {when}{how} ({last}{old} to {new}).")
 }
 
+fn kind_of(field: Field, change: &Change) -> &'static str {
+    match field {
+        Field::Kernel => "kernel",
+        Field::Grid | Field::Block | Field::Bytes => "size",
+        Field::Destination | Field::Source => "pointer",
+        Field::Argument(_) if change.is_of_address() => "pointer",
+        Field::Argument(_) | Field::Arguments => "argument",
+        Field::Enabled => "switch",
+    }
+}
+
+/// What changes together, the most frequent first: `3 pointers change before every launch`.
+fn by_kind(graph: &Graph) -> Vec<String> {
+    let mut groups = BTreeMap::<_, (BTreeMap<_, usize>, BTreeSet<_>)>::new();
+    for (&(id, field, _), change) in &graph.history.changes {
+        let (kinds, nodes) = groups.entry((Reverse(change.count), change.interval())).or_default();
+        *kinds.entry(kind_of(field, change)).or_default() += 1;
+        nodes.insert(id);
+    }
+    let sentence =
+        |((Reverse(count), interval), (kinds, nodes)): (_, (BTreeMap<_, _>, BTreeSet<_>))| {
+            let when = match (count, interval) {
+                (1, _) => "once".into(),
+                (_, Some(1)) => "before every launch".into(),
+                (_, Some(interval)) => format!("every {interval} launches"),
+                _ => format!("{count} times"),
+            };
+            let verb = if kinds.values().sum::<usize>() == 1 { "changes" } else { "change" };
+            let what =
+                list(kinds.into_iter().map(|(kind, count)| counted(count, kind)), usize::MAX);
+            let nodes = match Vec::from_iter(nodes)[..] {
+                [only] => node(graph, only),
+                ref ids => format!("nodes {}", id_list(ids, 4)),
+            };
+            ended(format!("{what} {verb} {when}, in {nodes}"))
+        };
+    groups.into_iter().map(sentence).collect()
+}
+
 /// For a graph that took the place of one with other nodes or edges.
 fn restructuring(series: &Series, most: usize) -> Option<String> {
     let (first, graph) = (series.first, &*series.graph);
@@ -36,10 +79,14 @@ fn restructuring(series: &Series, most: usize) -> Option<String> {
     let removed = rebuild.removed.iter().map(|&id| format!("the old {} is gone", node(old, id)));
     let has_same_nodes = rebuild.added.is_empty() && rebuild.removed.is_empty();
     let edges = (has_same_nodes && old.edges != graph.edges).then(|| "its edges differ".into());
-    let changed = rebuild
-        .changed
-        .iter()
-        .map(|(id, field, [old, new])| format!("{} has {field} {new} for {old}", node(graph, *id)));
+    let changed = match &rebuild.changed[..] {
+        many if many.len() > MOST_ONE_BY_ONE => {
+            vec![format!("{} differ", counted(many.len(), "parameter"))]
+        }
+        few => Vec::from_iter(few.iter().map(|(id, field, [old, new])| {
+            format!("{} has {field} {new} for {old}", node(graph, *id))
+        })),
+    };
     let reasons = list(added.chain(removed).chain(edges).chain(changed), most);
     let reasons = if reasons.is_empty() { "nothing that is recorded differs" } else { &reasons };
     let took = duration(first.graph.history.instantiations.min()?);
@@ -66,11 +113,14 @@ pub fn sentences(series: &Series, most: usize) -> Vec<String> {
     }));
     let mut changes: Vec<_> = history.changes.iter().collect();
     changes.sort_by_key(|(_, change)| Reverse(change.count));
-    sentences.extend(changes.iter().take(most).map(|&(&key, own)| change(graph, key, own)));
-    sentences.extend(
-        (changes.len() > most)
-            .then(|| format!("… and {}.", counted(changes.len() - most, "more field"))),
-    );
+    let has_pointers =
+        changes.iter().any(|&(&(_, field, _), own)| kind_of(field, own) == "pointer");
+    let described = match has_pointers || changes.len() > MOST_ONE_BY_ONE.min(most) {
+        true => by_kind(graph),
+        false => changes.iter().map(|&(&key, own)| change(graph, key, own)).collect(),
+    };
+    let more = (described.len() > most).then(|| "… and others, less often.".into());
+    sentences.extend(described.into_iter().take(most).chain(more));
     let was_instantiated_again = history.instantiations.count() > 1 && !graph.is_split;
     sentences.extend(cost(&history.updates, "update call"));
     sentences

@@ -1,10 +1,12 @@
 //! Says whether the trace is whole, and if not, what is missing.
 
 use crate::options::Detail;
-use crate::words::{counted, id_list, list, node, printable, shortened};
+use crate::words::{counted, duration, id_list, list, node, printable, shortened};
 use crate::{Numbered, Report};
 use graph_model::{Counts, GraphDetail, Losses, Process, WriterState, names};
 use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_IN_SUMMARY: usize = 9;
 
 impl Report {
     /// Whether nothing is known to be missing.
@@ -36,6 +38,13 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     let verdict = if report.is_whole() { "Complete" } else { "Incomplete" };
     let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
     sentences.extend(flaws(report, detail));
+    let dropped = report
+        .processes
+        .iter()
+        .filter_map(|own| Some(own.dropped_until?.saturating_sub(own.span.start)));
+    sentences.extend(dropped.max().map(|ns| {
+        format!("Of the first {}, only totals were kept. Steps, slow launches, changes and exports cover the rest.", duration(ns))
+    }));
     let remarks = report.processes.iter().flat_map(|process| process.remarks.iter().cloned());
     sentences.extend(BTreeSet::from_iter(remarks));
     let changed: BTreeSet<_> =
@@ -44,6 +53,11 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
         changed
             .iter()
             .map(|path| format!("{path} has changed or is gone, so its source lines are unknown.")),
+    );
+    let rest = sentences.drain(sentences.len().min(detail.at_most(MOST_IN_SUMMARY))..).len();
+    sentences.extend(
+        (rest > 0)
+            .then(|| format!("… and {} in the whole report.", counted(rest, "more such line"))),
     );
     sentences
 }

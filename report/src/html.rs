@@ -1,13 +1,10 @@
 //! The report as one page that needs nothing else. Its source is in `page/`.
 
-use crate::Numbered;
-use crate::answers::{Answer, answers, title};
+use crate::Report;
 use crate::diff::{Diff, DiffData};
-use crate::json::GraphFields;
-use crate::summary::Summary;
-use crate::words::who;
-use crate::{Detail, Report, completeness};
-use serde::Serialize;
+use crate::page_data::PageData;
+use graph_model::GroupBy;
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 macro_rules! page_files {
@@ -30,48 +27,24 @@ const MODULES: &[&str] = &page_files!(
     "main.js"
 );
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-struct PageData<'a> {
-    command: Option<String>,
-    is_whole: bool,
-    completeness: Vec<String>,
-    graphs: Vec<Graph<'a>>,
-    diff: Option<DiffData<'a>>,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-struct Graph<'a> {
-    #[serde(flatten)]
-    fields: GraphFields<'a>,
-    title: String,
-    process: String,
-    lane: &'a str,
-    answers: Vec<Answer>,
-}
-
-impl<'a> Graph<'a> {
-    fn new(summary: &'a Summary) -> Self {
-        Self {
-            fields: GraphFields::new(Numbered { graph: summary.graph(), ..summary.first() }),
-            title: title(summary),
-            process: who(summary.first().process),
-            lane: summary.graph().runtime.lane(),
-            answers: answers(summary, Detail::Summary),
-        }
-    }
-}
-
 /// Writes the report as one page.
 pub fn write_html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    write_page(report, None, out)
+    write_html_grouped(report, None, out)
+}
+
+/// The same, with each graph's table opening on this grouping.
+pub fn write_html_grouped(
+    report: &Report,
+    group_by: Option<GroupBy>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write_page(report, group_by, None, out)
 }
 
 impl Diff<'_> {
     /// Writes the new run's page, with the changes marked.
     pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_page(self.reports[1], Some(self.data()), out)
+        write_page(self.reports[1], None, Some(self.data()), out)
     }
 }
 
@@ -83,15 +56,15 @@ fn without_imports(mut module: &str) -> &str {
     module
 }
 
-fn write_page(report: &Report, diff: Option<DiffData>, out: &mut dyn Write) -> io::Result<()> {
-    let summaries = report.summaries(report.is_job() || diff.is_some());
-    let data = PageData {
-        command: report.processes.first().map(|process| process.origin.command.join(" ")),
-        is_whole: report.is_whole(),
-        completeness: completeness::sentences(report, Detail::Summary),
-        graphs: summaries.iter().map(Graph::new).collect(),
-        diff,
-    };
+fn write_page(
+    report: &Report,
+    group_by: Option<GroupBy>,
+    diff: Option<DiffData>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut summaries = report.summaries(report.is_job() || diff.is_some());
+    summaries.sort_by_key(|summary| Reverse(summary.weight()));
+    let data = PageData::new(report, &summaries, group_by, diff);
     // Without a `<`, no text of the program's can end the element that holds it.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
     let [body, style] = page_files!("index.html", "style.css");

@@ -38,6 +38,11 @@ impl Style {
         self.wrap(text, 0).iter().try_for_each(|line| writeln!(out, "{}", self.paint(look, line)))
     }
 
+    /// One of a list.
+    pub(crate) fn item(self, text: &str, out: &mut dyn Write) -> io::Result<()> {
+        self.wrap(text, 2).iter().try_for_each(|line| writeln!(out, "  {line}"))
+    }
+
     /// The topic stands in the margin.
     pub(crate) fn paragraph(
         self,

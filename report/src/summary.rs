@@ -1,9 +1,10 @@
 //! Graphs as people think of them: one for all its rebuilds, and for all processes that run it.
 
 use crate::{Numbered, Report};
-use graph_model::{Graph, Lag, Process, find_lag};
+use graph_model::{Block, Graph, Lag, Process, find_lag};
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 /// A graph in one process, with the later ones like it that took its place.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub struct Summary<'a> {
     /// One for each process.
     pub members: Vec<Series<'a>>,
     merged: Option<Graph>,
+    blocks: OnceLock<Vec<Block>>,
 }
 
 impl<'a> Summary<'a> {
@@ -26,6 +28,21 @@ impl<'a> Summary<'a> {
 
     pub fn first(&self) -> Numbered<'a> {
         self.members[0].first
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        self.blocks.get_or_init(|| self.graph().blocks())
+    }
+
+    /// On the GPU, or else its launches.
+    pub fn weight(&self) -> (u64, u64) {
+        let graph = self.graph();
+        let times =
+            [&graph.device_times, &graph.whole_launches.times].map(|own| own.total().unwrap_or(0));
+        (
+            times[0].saturating_add(times[1]).max(graph.work_times.total().unwrap_or(0)),
+            graph.launches,
+        )
     }
 
     pub fn lag(&self) -> Option<(&'a Process, Lag)> {
@@ -79,7 +96,11 @@ impl Report {
             };
             match summaries[..of_earlier_processes].iter_mut().find(fits) {
                 Some(summary) => summary.add(series),
-                None => summaries.push(Summary { members: vec![series], merged: None }),
+                None => summaries.push(Summary {
+                    members: vec![series],
+                    merged: None,
+                    blocks: OnceLock::new(),
+                }),
             }
         }
         summaries

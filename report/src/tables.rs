@@ -4,10 +4,12 @@ use crate::options::{TextOptions, heaviest};
 use crate::summary::Summary;
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
-use crate::words::{counted, duration, id_list, percent, place, shortened, who};
-use graph_model::{Durations, Graph, GroupBy, Process, names};
+use crate::words::{brief, counted, duration, id_list, percent, shortened, site, who};
+use graph_model::{Block, Durations, Graph, GroupBy, Process, Site, names};
 use std::cmp::Reverse;
 use std::io::{self, Write};
+
+const SUMMARY_ROWS: usize = 6;
 
 fn time(ns: Option<u64>) -> String {
     ns.map(duration).unwrap_or_default()
@@ -27,12 +29,28 @@ fn left_out(count: usize, noun: &str, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-pub fn write_nodes(graph: &Graph, options: TextOptions, out: &mut dyn Write) -> io::Result<()> {
+/// Each node alone, and those in one place of a large block together.
+fn rows(graph: &Graph, blocks: &[Block]) -> Vec<Vec<u32>> {
+    let mut rows = Vec::from_iter((0..graph.nodes.len() as u32).map(|id| vec![vec![id]]));
+    for block in blocks.iter().filter(|block| block.is_worth_folding()) {
+        block.repeats.iter().flatten().for_each(|&id| rows[id as usize].clear());
+        rows[block.repeats[0][0] as usize] = block.folded();
+    }
+    rows.concat()
+}
+
+pub fn write_nodes(
+    graph: &Graph,
+    blocks: &[Block],
+    options: TextOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut before = vec![Vec::new(); graph.nodes.len()];
     graph.edges.iter().for_each(|&(from, to)| before[to as usize].push(from));
     let mut table = Table::new([
         ("id", Right),
         ("name", Left),
+        ("repeats", Right),
         ("after", Left),
         ("inside", Right),
         ("source", Left),
@@ -42,42 +60,53 @@ pub fn write_nodes(graph: &Graph, options: TextOptions, out: &mut dyn Write) -> 
         ("share", Right),
         ("median", Right),
         ("p99", Right),
+        ("spread", Right),
         ("first", Right),
         ("slack", Right),
         ("gain", Right),
     ]);
     let (schedule, detail) = (graph.schedule(), options.detail);
-    let (shown, rest) =
-        heaviest(graph.nodes.iter().enumerate(), detail.at_most(12), |(_, node)| {
-            node.times.total()
-        });
-    for (id, node) in shown {
+    let pooled = |ids: Vec<u32>| {
+        let mut times = Durations::default();
+        ids.iter().for_each(|&id| times.absorb(&graph.nodes[id as usize].times));
+        (ids, times)
+    };
+    let rows = rows(graph, blocks).into_iter().map(pooled);
+    let (shown, rest) = heaviest(rows, detail.at_most(SUMMARY_ROWS), |(_, times)| times.total());
+    for (ids, own) in shown {
+        let (id, is_alone) = (ids[0] as usize, ids.len() == 1);
+        let node = &graph.nodes[id];
         let is_work = node.work_id.is_some() || node.dispatches > 0;
-        let [total, median, p99] = times(&node.times, is_work || !graph.is_timed);
-        let planned = schedule.as_ref().filter(|_| node.times.count() > 0);
+        let [total, median, p99] = times(&own, is_work || !graph.is_timed);
+        let planned = schedule.as_ref().filter(|_| own.count() > 0 && is_alone);
+        let medians = Durations::from_iter(
+            ids.iter().filter_map(|&id| graph.nodes[id as usize].times.median()),
+        );
+        let spread = medians.min().zip(medians.max()).filter(|_| !is_alone);
         table.add([
             id.to_string(),
-            shortened(&node.names()),
+            brief(&node.names()),
+            if is_alone { String::new() } else { format!("×{}", ids.len()) },
             id_list(&before[id], detail.at_most(3)),
             node.parent.map_or(String::new(), |parent| parent.to_string()),
-            place(node.source.as_ref()),
+            site(&node.site()),
             shortened(&node.ranges.join("/")),
-            if is_work && graph.has_node_times() {
-                node.times.count().to_string()
-            } else {
-                String::new()
-            },
+            if is_work && graph.has_node_times() { own.count().to_string() } else { String::new() },
             total,
-            graph.share(&node.times).map(percent).unwrap_or_default(),
+            graph.share(&own).map(percent).unwrap_or_default(),
             median,
             p99,
-            time(node.first_time),
+            spread
+                .map(|(low, high)| format!("{} to {}", duration(low), duration(high)))
+                .unwrap_or_default(),
+            time(node.first_time.filter(|_| is_alone)),
             time(planned.map(|plan| plan.slack[id]).filter(|&ns| ns > 0)),
             time(planned.map(|plan| plan.gain[id]).filter(|&ns| ns > 0)),
         ]);
     }
-    let dispensable =
-        ["gain", "slack", "inside", "after", "range", "first", "count", "total", "source"];
+    let dispensable = [
+        "gain", "slack", "inside", "after", "range", "first", "count", "total", "spread", "source",
+    ];
     table.write_in(options.style, &dispensable, out)?;
     left_out(rest, "node", out)
 }
@@ -120,7 +149,8 @@ pub fn write_ranks(summary: &Summary, options: TextOptions, out: &mut dyn Write)
         ("gaps", Right),
     ]);
     let weight = |member: &&crate::summary::Series| member.graph.launch_times.total.median();
-    let (shown, rest) = heaviest(summary.members.iter(), options.detail.at_most(8), weight);
+    let (shown, rest) =
+        heaviest(summary.members.iter(), options.detail.at_most(SUMMARY_ROWS), weight);
     for member in shown {
         let (process, times) = (member.first.process, &member.graph.launch_times);
         let [total, delay, busy, gaps] =
@@ -142,6 +172,36 @@ pub fn write_ranks(summary: &Summary, options: TextOptions, out: &mut dyn Write)
     left_out(rest, "rank", out)
 }
 
+/// Work of one name outside graphs, from one place.
+pub struct PlainRow<'a> {
+    pub symbol: &'a str,
+    pub site: Site,
+    pub count: u64,
+    pub times: &'a Durations,
+}
+
+/// The one with the most time first. Work whose places are not all known has one row.
+pub fn plain_rows(process: &Process) -> Vec<PlainRow<'_>> {
+    let mut rows = Vec::new();
+    for (label, work) in &process.plain_work {
+        let (symbol, placed) =
+            (&*label.symbol, work.sites.values().map(Durations::count).sum::<u64>());
+        if placed == work.count && placed == work.times.count() {
+            rows.extend(work.sites.iter().map(|(site, times)| PlainRow {
+                symbol,
+                site: site.clone(),
+                count: times.count(),
+                times,
+            }));
+        } else {
+            let site = Site { source: label.source.clone(), function: None };
+            rows.push(PlainRow { symbol, site, count: work.count, times: &work.times });
+        }
+    }
+    rows.sort_by_key(|row| Reverse((row.times.total(), row.count)));
+    rows
+}
+
 pub fn write_plain_work(
     process: &Process,
     options: TextOptions,
@@ -155,15 +215,12 @@ pub fn write_plain_work(
         ("median", Right),
         ("p99", Right),
     ]);
-    let (mut shown, rest) =
-        heaviest(process.plain_work.iter(), options.detail.at_most(8), |(_, work)| {
-            (work.times.total(), work.count)
-        });
-    shown.sort_by_key(|(_, work)| Reverse(work.times.total()));
-    for (label, work) in shown {
+    let mut shown = plain_rows(process);
+    let rest = shown.drain(shown.len().min(options.detail.at_most(SUMMARY_ROWS))..).len();
+    for row in shown {
         let ([total, median, p99], name) =
-            (times(&work.times, true), shortened(&names::short(&label.symbol)));
-        table.add([name, place(label.source.as_ref()), work.count.to_string(), total, median, p99]);
+            (times(row.times, true), brief(&names::short(row.symbol)));
+        table.add([name, site(&row.site), row.count.to_string(), total, median, p99]);
     }
     table.write_in(options.style, &["source"], out)?;
     left_out(rest, "name", out)

@@ -1,9 +1,10 @@
 //! Numbers and names as they are shown to people.
 
-use graph_model::{Graph, Process, Source};
+use graph_model::{Graph, Process, Site, Source, names};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const LONGEST_NAME: usize = 56;
+const LONGEST_KERNEL_NAME: usize = 40;
 
 pub fn duration(ns: u64) -> String {
     let (unit, scale) = match ns {
@@ -55,6 +56,11 @@ pub fn shortened(name: &str) -> String {
     cut_to(name, LONGEST_NAME)
 }
 
+/// A kernel's name, without the parts that say least if it is long.
+pub fn brief(name: &str) -> String {
+    shortened(&names::brief(name, LONGEST_KERNEL_NAME))
+}
+
 /// A long name loses its middle: its two ends say the most.
 pub fn cut_to(name: &str, width: usize) -> String {
     fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
@@ -82,7 +88,12 @@ pub fn who(process: &Process) -> String {
 }
 
 pub fn node(graph: &Graph, id: u32) -> String {
-    format!("node {id} ({})", shortened(&graph.nodes[id as usize].name()))
+    format!("node {id} ({})", brief(&graph.nodes[id as usize].name()))
+}
+
+/// With a full stop, unless it ends in a list that was cut.
+pub fn ended(sentence: String) -> String {
+    if sentence.ends_with('…') { sentence } else { sentence + "." }
 }
 
 pub fn capitalized(text: &str) -> String {
@@ -94,6 +105,41 @@ pub fn place(source: Option<&Source>) -> String {
     source.map_or(String::new(), |source| {
         format!("{}:{}", source.file.rsplit('/').next().unwrap_or_default(), source.line)
     })
+}
+
+/// Its line, or else its function.
+pub fn site(site: &Site) -> String {
+    match (&site.source, &site.function) {
+        (None, Some(function)) => brief(function),
+        (source, _) => place(source.as_ref()),
+    }
+}
+
+/// ` at solver.hip:12`, ` in solve`, or nothing.
+pub fn at(own: &Site) -> String {
+    match site(own) {
+        text if text.is_empty() => text,
+        text if own.source.is_some() => format!(" at {text}"),
+        text => format!(" in {text}"),
+    }
+}
+
+/// `GPU 0`, `GPUs 0, 1`, or `None` if none of the agents is one.
+pub fn gpus<'a>(process: &Process, agents: impl IntoIterator<Item = &'a u16>) -> Option<String> {
+    let numbers = agents.into_iter().filter_map(|&agent| Some(process.gpu_number(agent)? as u32));
+    let numbers = Vec::from_iter(numbers);
+    let plural = if numbers.len() > 1 { "s" } else { "" };
+    (!numbers.is_empty()).then(|| format!("GPU{plural} {}", id_list(&numbers, 4)))
+}
+
+/// How often something happens in a step, where that is a mean.
+pub fn often(count: f64) -> String {
+    match count {
+        ..0.0095 => "less than once in 100 steps".into(),
+        ..0.6 => format!("once in {:.0} steps", 1.0 / count),
+        ..1.5 => "once a step".into(),
+        _ => format!("{count:.0} times a step"),
+    }
 }
 
 /// `0-3, 7`, with no more than `most` parts. The ids are in the order in which to show them.

@@ -1,7 +1,7 @@
 //! What a process's logs define once, and later name by an id: texts and call stacks.
 
 use crate::debug_files::Module;
-use crate::lines::{Address, Frame, Source, Symbolizer, Text};
+use crate::lines::{Address, Frame, Site, Source, Symbolizer, Text};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -18,15 +18,26 @@ pub struct StackId {
 
 enum Stack {
     Addresses(Vec<Address>),
-    /// The frames that have a line, and the innermost file.
-    Resolved(Arc<[Frame]>, Option<Text>),
+    Resolved(Resolved),
+}
+
+struct Resolved {
+    /// Those that have a line.
+    frames: Arc<[Frame]>,
+    innermost_file: Option<Text>,
+    site: Site,
 }
 
 impl Stack {
     fn resolved(mut frames: Vec<Frame>) -> Self {
-        let file = frames.first().map(|frame| frame.source.file.clone());
+        let named = frames.pop_if(|frame| frame.source.file.is_empty());
+        let innermost_file = frames.first().map(|frame| frame.source.file.clone());
         frames.retain(|frame| frame.source.line > 0);
-        Self::Resolved(frames.into(), file)
+        let site = Site {
+            source: frames.first().map(|frame| frame.source.clone()),
+            function: named.and_then(|frame| frame.function).map(Into::into),
+        };
+        Self::Resolved(Resolved { frames: frames.into(), innermost_file, site })
     }
 }
 
@@ -102,27 +113,32 @@ impl Definitions {
         self.texts.get(&(log, id)).cloned().unwrap_or_default()
     }
 
-    fn resolved(&mut self, id: StackId) -> Option<(&Arc<[Frame]>, &Option<Text>)> {
+    fn resolved(&mut self, id: StackId) -> Option<&Resolved> {
         let stack = self.stacks.get_mut(&id)?;
         if let Stack::Addresses(addresses) = stack {
             *stack = Stack::resolved(self.symbolizer.user_frames(addresses));
         }
-        if let Stack::Resolved(frames, file) = stack { Some((frames, file)) } else { None }
+        if let Stack::Resolved(resolved) = stack { Some(resolved) } else { None }
     }
 
     /// The stack's frames in the user's code, innermost first.
     pub fn stack(&mut self, id: StackId) -> Arc<[Frame]> {
-        self.resolved(id).map(|(frames, _)| frames.clone()).unwrap_or_default()
+        self.resolved(id).map(|stack| stack.frames.clone()).unwrap_or_default()
     }
 
     /// The innermost line of the user's.
     pub fn source(&mut self, id: StackId) -> Option<Source> {
-        Some(self.resolved(id)?.0.first()?.source.clone())
+        self.resolved(id)?.site.source.clone()
+    }
+
+    /// That line, or else the name of a function.
+    pub fn site(&mut self, id: StackId) -> Site {
+        self.resolved(id).map(|stack| stack.site.clone()).unwrap_or_default()
     }
 
     /// The innermost file of the user's, even where the compiler gave the code no line.
     pub fn file(&mut self, id: StackId) -> Option<Text> {
-        self.resolved(id)?.1.clone()
+        self.resolved(id)?.innermost_file.clone()
     }
 
     /// The files that a lookup needed, and that are gone or no longer those that ran.

@@ -7,10 +7,11 @@
 
 mod debug_files;
 mod definitions;
+mod functions;
 mod lines;
 pub mod names;
 mod sealing;
 
 pub use definitions::{Definitions, StackId};
-pub use lines::{Frame, Source, Text};
-pub use sealing::seal;
+pub use lines::{Frame, Site, Source, Text};
+pub use sealing::{missing_lines, seal};

@@ -1,6 +1,7 @@
 //! Turns logged return addresses into the user's files and lines.
 
 use crate::debug_files::Module;
+use crate::functions::Functions;
 use crate::names;
 use rustc_hash::FxHashMap;
 use std::path::Path;
@@ -15,6 +16,25 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "libstdc++",
     "libffi",
     "libamdhip64",
+    "libhsa-runtime",
+    "librocblas",
+    "librocfft",
+    "librocrand",
+    "librocsolver",
+    "librocsparse",
+    "libhipblas",
+    "libhipfft",
+    "libhipsolver",
+    "libhipsparse",
+    "libMIOpen",
+    "librccl",
+    "libcublas",
+    "libcudnn",
+    "libcufft",
+    "libcurand",
+    "libcusolver",
+    "libcusparse",
+    "libnccl",
     "libcuda",
     "libcupti",
     "libsycl",
@@ -58,6 +78,15 @@ pub struct Frame {
     pub source: Source,
 }
 
+/// The first caller outside the runtime and its vendor's libraries.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    /// Its line.
+    pub source: Option<Source>,
+    /// Its name, where no frame has a line.
+    pub function: Option<Text>,
+}
+
 /// A return address, as an offset into a file.
 pub type Address = (Rc<Module>, u64);
 
@@ -70,6 +99,7 @@ enum DebugInformation {
 #[derive(Default)]
 pub struct Symbolizer {
     files: FxHashMap<Rc<Module>, DebugInformation>,
+    functions: FxHashMap<Rc<Module>, Functions>,
     /// Files that are gone, or are no longer those that ran.
     pub changed: Vec<Text>,
 }
@@ -81,9 +111,37 @@ fn is_kernel_of(stub: &str, function: &str) -> bool {
     stub.contains("__device_stub__Z") && stub.contains(&format!("{}{name}", name.len()))
 }
 
+fn is_users(module: &Module) -> bool {
+    let name = Path::new(&*module.path).file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| !RUNTIME_LIBRARIES.iter().any(|library| name.starts_with(library)))
+}
+
 impl Symbolizer {
     /// The frames in the user's code, innermost first. Code that the compiler made up has line 0.
+    /// If none has a line, a last one without a file names the first caller that has a name.
     pub fn user_frames(&mut self, stack: &[Address]) -> Vec<Frame> {
+        let mut frames = self.frames_with_files(stack);
+        if frames.iter().all(|frame| frame.source.line == 0) {
+            let function = stack.iter().find_map(|address| self.function_at(address));
+            let source = Source { file: Text::default(), line: 0 };
+            frames.extend(function.is_some().then_some(Frame { function, source }));
+        }
+        frames
+    }
+
+    fn function_at(&mut self, (module, return_address): &Address) -> Option<String> {
+        // Only a file of the user's that has not changed is among these.
+        self.files.get(module).filter(|file| !matches!(file, DebugInformation::FileHasChanged))?;
+        let read = || module.debug_file().and_then(|path| Functions::of(&path)).unwrap_or_default();
+        let functions = self.functions.entry(module.clone()).or_insert_with(read);
+        let name = functions.around(return_address.checked_sub(1)?)?;
+        // These are the compiler's, and the runtime's where it is linked statically.
+        let is_made_up = name.contains("__device_stub_")
+            || ["_start", "cuda", "__cuda", "libcudart_"].iter().any(|own| name.starts_with(own));
+        (!is_made_up).then(|| names::short(name))
+    }
+
+    fn frames_with_files(&mut self, stack: &[Address]) -> Vec<Frame> {
         let frames = stack.iter().flat_map(|address| self.frames_at(address).unwrap_or_default());
         let mut stub = String::new();
         let is_users = |frame: &Frame| {
@@ -106,8 +164,7 @@ impl Symbolizer {
 
     /// With those of inlined functions.
     fn frames_at(&mut self, (module, return_address): &Address) -> Option<Vec<Frame>> {
-        let name = Path::new(&*module.path).file_name()?.to_str()?;
-        if RUNTIME_LIBRARIES.iter().any(|library| name.starts_with(library)) {
+        if !is_users(module) {
             return None;
         }
         let open = || match module.debug_file().map(addr2line::Loader::new) {

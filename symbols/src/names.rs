@@ -49,6 +49,31 @@ pub fn short(symbol: &str) -> String {
     }
 }
 
+/// A [short] name that fits `room` characters, where that can be had by dropping its namespaces,
+/// and then its template arguments from the innermost on.
+pub fn brief(name: &str, room: usize) -> String {
+    let fits = |name: &String| name.chars().count() <= room;
+    let mut whole = name.to_string();
+    if !fits(&whole) {
+        let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let name = name.replace("(anonymous namespace)::", "");
+        let (scopes, last) = name.rsplit_once("::").unwrap_or(("", &name));
+        whole =
+            scopes.split("::").map(|part| part.trim_end_matches(is_name)).chain([last]).collect();
+    }
+    let down_to = |deepest: usize| {
+        let (mut kept, mut depth) = (String::new(), 0_usize);
+        for letter in whole.chars() {
+            depth = depth.saturating_sub((letter == '>').into());
+            kept.extend((depth <= deepest).then_some(letter));
+            depth += usize::from(letter == '<');
+            kept.extend((letter == '<' && depth == deepest + 1).then_some('…'));
+        }
+        kept
+    };
+    [usize::MAX - 1, 2, 1].into_iter().map(down_to).find(fits).unwrap_or_else(|| down_to(0))
+}
+
 /// DPC++ wraps the user's name when it rounds a range up, or adds a reduction.
 fn unwrapped(name: &str) -> &str {
     let wrapper = name.strip_prefix("sycl::_V1::detail::").and_then(|rest| rest.strip_suffix('>'));
@@ -109,6 +134,15 @@ fn parts<'a>(name: &'a str, separator: &str) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_name_loses_what_says_least() {
+        let name =
+            "at::native::each<4, at::(anonymous namespace)::Add<c10::Half>, std::array<char*, 3> >";
+        let shorter = [100, 50, 30, 12].map(|room| brief(name, room));
+        let without_scopes = "each<4, Add<Half>, array<char*, 3> >";
+        assert_eq!(shorter, [name, without_scopes, "each<4, Add<…>, array<…> >", "each<…>"]);
+    }
 
     #[test]
     fn each_form_of_a_name() {

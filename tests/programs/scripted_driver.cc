@@ -262,10 +262,14 @@ CUresult cuFuncGetParamInfo(CUfunction, size_t index, size_t *, size_t *size) {
   return index == 0 ? give(size, sizeof(uint64_t)) : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuCtxSynchronize() {
+static CUresult wait_for_gpu() {
   while (wall_clock_ns() < busy_until) {
   }
   return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() {
+  return traced(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr, nullptr, wait_for_gpu);
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned,
@@ -282,7 +286,7 @@ CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
 }
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
-  const auto work = [] { return execute_plain({CU_GRAPH_NODE_TYPE_MEMCPY}), cuCtxSynchronize(); };
+  const auto work = [] { return execute_plain({CU_GRAPH_NODE_TYPE_MEMCPY}), wait_for_gpu(); };
   TRACED(cuMemcpyDtoH_v2, to, from, bytes);
 }
 

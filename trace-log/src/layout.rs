@@ -9,6 +9,8 @@ pub const VERSION: u32 = 2;
 pub const EXTENSION: &str = "dagprof";
 pub const FILE_MAGIC: [u8; 8] = *b"DAGPROF\0";
 pub const CHUNK_MAGIC: u32 = u32::from_le_bytes(*b"CHNK");
+/// In place of that, in a chunk of a bounded log that may be used again.
+pub const FREE_MAGIC: u32 = u32::from_le_bytes(*b"FREE");
 
 pub const PAGE: usize = 4096;
 pub const MAX_CHUNK: usize = 512 << 10;
@@ -37,7 +39,8 @@ pub struct FileHeader {
     /// In version 1, it takes the room of the later fields too.
     pub command: [u8; 3920],
     pub job: u64,
-    pub reserved: u32,
+    /// The pages that a bounded log may take on disk, or 0.
+    pub bound: u32,
     /// `fixed_checksum` while the log may change, and `final_checksum` afterwards.
     pub checksum: u32,
 }

@@ -21,6 +21,7 @@ mod ancestors;
 mod chunks;
 mod clock;
 mod detail;
+mod kept;
 mod layout;
 mod mapping;
 mod merge;
@@ -29,10 +30,12 @@ mod origin;
 mod rank;
 mod reader;
 pub mod record;
+mod ring;
 mod writer;
 
 pub use clock::{QuickClock, now};
 pub use detail::{DETAIL_VARIABLE, GraphDetail};
+pub use kept::{Kept, Records};
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
 pub use mapping::file_size_limit;
 pub use merge::{Entry, Merge};
@@ -40,6 +43,7 @@ pub use origin::{Origin, RUN_VARIABLE, thread_id};
 pub use rank::{NAMING_VARIABLES, Rank};
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
+pub use ring::Bound;
 pub use writer::{Lane, LogWriter};
 
 /// The variable that names the folder for logs.
@@ -49,3 +53,5 @@ pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
 pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
 /// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
 pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
+/// The variable by which `dagprof --keep` tells collectors the bytes that a log may take.
+pub const BOUND_VARIABLE: &str = "DAGPROF_BOUND";

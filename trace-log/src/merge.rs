@@ -1,6 +1,7 @@
 //! Streams the records of one process's logs in the order in which they were written.
 
-use crate::chunks::Chunk;
+use crate::chunks::{Chunk, Resume};
+use crate::kept::{Kept, Position, Records};
 use crate::layout::{WORD, record_at, record_size};
 use crate::reader::{LogReader, ReadError, WriterState};
 use crate::record::{Record, is_timed};
@@ -27,7 +28,8 @@ impl Entry<'_> {
 
 struct Cursor<'a> {
     log: usize,
-    chunk: &'a Chunk,
+    /// `None` for the log's kept part.
+    chunk: Option<&'a Chunk>,
     /// Loaded when the merge reaches the chunk, and dropped at its end.
     bytes: Vec<u8>,
     at: usize,
@@ -50,19 +52,20 @@ pub struct Merge<'a> {
 
 impl<'a> Merge<'a> {
     pub fn new(logs: &'a [LogReader]) -> Self {
-        let cursors: Vec<_> = (logs.iter().enumerate())
-            .flat_map(|(log, reader)| reader.chunks.iter().map(move |chunk| (log, chunk)))
-            .map(|(log, chunk)| Cursor {
-                log,
-                chunk,
-                bytes: Vec::new(),
-                at: 0,
-                time: chunk.opened,
-                thread: chunk.thread,
+        let of_log = |(log, reader): (usize, &'a LogReader)| {
+            let kept = (!reader.kept.records.bytes.is_empty()).then_some(None);
+            kept.into_iter().chain(reader.chunks.iter().map(Some)).map(move |chunk| {
+                let Resume { at, time, thread } = chunk.map(|own| own.resume).unwrap_or_default();
+                Cursor { log, chunk, bytes: Vec::new(), at, time, thread }
             })
-            .collect();
-        let waiting =
-            cursors.iter().enumerate().map(|(index, at)| Reverse((at.time, index))).collect();
+        };
+        let cursors = Vec::from_iter(logs.iter().enumerate().flat_map(of_log));
+        let is_unread = |(_, own): &(usize, &Cursor)| {
+            own.time <= logs[own.log].horizon
+                && !own.chunk.is_some_and(|chunk| chunk.ends_by(own.at))
+        };
+        let unread = cursors.iter().enumerate().filter(is_unread);
+        let waiting = unread.map(|(index, at)| Reverse((at.time, index))).collect();
         Self { logs, cursors, waiting, current: None, unreadable_records: 0, damaged_bytes: 0 }
     }
 
@@ -74,11 +77,16 @@ impl<'a> Merge<'a> {
             let cursor = &mut self.cursors[index];
             let log = &self.logs[cursor.log];
             if cursor.bytes.is_empty() {
-                let Some(records) = log.read_chunk(cursor.chunk)? else {
-                    self.damaged_bytes += cursor.chunk.size as u64;
-                    continue;
+                cursor.bytes = match cursor.chunk {
+                    None => log.kept.records.bytes.clone(),
+                    Some(chunk) => match log.read_chunk(chunk)? {
+                        Some(records) => records,
+                        None => {
+                            self.damaged_bytes += chunk.size as u64;
+                            continue;
+                        }
+                    },
                 };
-                cursor.bytes = records;
             }
             let Some((kind, length)) = record_at(&cursor.bytes, cursor.at) else {
                 self.unreadable_records += u64::from(cursor.hides_records(log.state));
@@ -124,6 +132,30 @@ impl<'a> Merge<'a> {
                 }
             }
         }
+    }
+}
+
+impl LogReader {
+    /// All its records up to this time, as a kept part that drops nothing yet.
+    pub fn gather(&self, until: u64) -> Result<Kept, ReadError> {
+        let (logs, mut records) = ([self.up_to(until)], Records::default());
+        let mut merge = Merge::new(&logs);
+        while let Some(entry) = merge.next_entry()? {
+            records.copy(&entry);
+        }
+        let position = |&Cursor { chunk, at, thread, .. }: &Cursor| {
+            let chunk @ &Chunk { offset, opened, thread: opener, .. } = chunk.filter(|_| at > 0)?;
+            Some(Position {
+                offset,
+                opened,
+                opener,
+                at: at as u32,
+                thread,
+                is_at_end: chunk.ends_by(at).into(),
+            })
+        };
+        let positions = merge.cursors.iter().filter_map(position).collect();
+        Ok(Kept { until: logs[0].horizon, records, positions })
     }
 }
 

@@ -44,6 +44,11 @@ macro_rules! records {
         pub enum Record<'a> { $($name(&'a $name)),* }
 
         impl<'a> Record<'a> {
+            /// Its kind, and its fixed part.
+            pub(crate) fn bytes(self) -> (u8, &'a [u8]) {
+                match self { $(Self::$name(body) => ($number, body.as_bytes())),* }
+            }
+
             /// The record and its tail; `None` if the kind is unknown or the bytes are too few.
             #[inline]
             pub(crate) fn parse(kind: u8, bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
@@ -134,6 +139,35 @@ impl MarkerKind {
     pub const MARK: Self = Self(0);
     pub const THREAD_RANGE: Self = Self(1);
     pub const PROCESS_RANGE: Self = Self(2);
+}
+
+/// What a call on the host is for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    FromBytes,
+    IntoBytes,
+    Immutable,
+    KnownLayout,
+    Unaligned,
+)]
+#[repr(transparent)]
+pub struct Role(pub u8);
+
+impl Role {
+    /// It hands work to the GPU, and need not wait for it.
+    pub const SUBMIT: Self = Self(0);
+    pub const WAIT: Self = Self(1);
+    pub const BLOCKING_COPY: Self = Self(2);
+    /// It gets or releases memory, outside any stream.
+    pub const ALLOCATE: Self = Self(3);
+    /// It changes an exec.
+    pub const UPDATE: Self = Self(4);
 }
 
 plain_data! {
@@ -257,6 +291,12 @@ records! {
         time: u64, start: u64, call: u64, stream: u64, address: u64, bytes: u64, agent: u16,
         is_release: u8, is_virtual: u8,
     }
+    /// A call that has a role. `function` is the text of its name.
+    26 CallBegan { time: u64, call: u64, function: u32, stack: u32, role: Role }
+    /// The thread's last such call has returned.
+    27 CallEnded { time: u64 }
+    /// In a bounded log, stands for events that were dropped. `docs/log-format.md` gives the tail.
+    28 Totals { time: u64, subject: u8, graph: u32, node: u32 }
 
     /// One node of an exec. `index` counts these records; `parent` is that of a child graph's
     /// node. Sorting by `order` gives the order of creation. `ranges` is a text of the open

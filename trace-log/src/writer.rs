@@ -5,6 +5,7 @@ use crate::layout::*;
 use crate::mapping::{Mapping, check_size_limit};
 use crate::origin::{Origin, thread_id};
 use crate::record::{Body, NONE, Thread};
+use crate::ring::{Bound, Ring};
 use crate::{chunks, rank};
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
@@ -19,6 +20,7 @@ use zerocopy::{FromZeros, IntoBytes};
 const FIRST_CHUNK: usize = 16 << 10;
 /// After a failure to grow, records are counted as lost for this long before the next try.
 const RETRY_NS: u64 = 100_000_000;
+const RETRY_IN_RING_NS: u64 = 1_000_000;
 
 /// One log. Threads write to it through their own [`Lane`]s.
 pub struct LogWriter {
@@ -36,6 +38,7 @@ struct Growth {
     spare: Vec<Lane>,
     retry_at: u64,
     failure: Option<io::Error>,
+    ring: Option<Ring>,
 }
 
 fn identity(file: &File) -> io::Result<(u64, u64)> {
@@ -54,6 +57,11 @@ fn read_header(file: &File) -> io::Result<FileHeader> {
 impl LogWriter {
     /// Makes a new log in `folder`, and the folder too if need be.
     pub fn create(folder: &Path, origin: &Origin) -> io::Result<Self> {
+        Self::create_within(folder, origin, None)
+    }
+
+    /// With a bound, records are lost unless another process [drops](crate::Kept) the old ones.
+    pub fn create_within(folder: &Path, origin: &Origin, bound: Option<Bound>) -> io::Result<Self> {
         check_size_limit(PAGE as u64)?;
         fs::create_dir_all(folder)?;
         let Origin { host, pid, started_unix_ns, run, collector, .. } = origin;
@@ -66,11 +74,13 @@ impl LogWriter {
             // Some network file systems have no locks; a live log then reads as a dead one.
             let _ = file.try_lock();
             let header = Mapping::reserve(&file, 0, PAGE)?;
-            file.write_all_at(file_header(origin).as_bytes(), 0)?;
+            file.write_all_at(file_header(origin, bound).as_bytes(), 0)?;
             fs::rename(&unfinished, &path).map(|()| header)
         };
         let header = publish().inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
-        Self::new(path, file, header, PAGE as u64)
+        let writer = Self::new(path, file, header, PAGE as u64)?;
+        writer.growth().ring = bound.map(Ring::new);
+        Ok(writer)
     }
 
     /// Opens a log whose writer is gone, to add to it and [`close`](Self::close) it. Gives `None`
@@ -95,15 +105,22 @@ impl LogWriter {
         let mapping = Mapping::of_existing(&file, 0, PAGE)?;
         let checksum = mapping.u32_at(offset_of!(FileHeader, checksum));
         checksum.store(header.fixed_checksum(), Ordering::Release);
-        let chunks = chunks::find(&file, VERSION, u64::MAX)?;
+        let (chunks, _) = chunks::find(&file, VERSION, u64::MAX)?;
         let end = chunks.last().map_or(0, |last| last.offset + last.size as u64);
         Self::new(path.into(), file, mapping, header.length.max(end)).map(Some)
     }
 
     fn new(path: PathBuf, file: File, header: Mapping, length: u64) -> io::Result<Self> {
         let (identity, file) = (identity(&file)?, Some(file));
-        let growth =
-            Growth { file, identity, length, spare: Vec::new(), retry_at: 0, failure: None };
+        let growth = Growth {
+            file,
+            identity,
+            length,
+            spare: Vec::new(),
+            retry_at: 0,
+            failure: None,
+            ring: None,
+        };
         Ok(Self { path, header, growth: Mutex::new(growth) })
     }
 
@@ -155,10 +172,9 @@ impl LogWriter {
     }
 
     /// Hands the room left in a thread's chunk to a later thread.
-    pub fn retire(&self, lane: Lane) {
-        if lane.room() > PAGE / 4 {
-            self.growth().spare.push(lane);
-        }
+    pub fn retire(&self, mut lane: Lane) {
+        let mut growth = self.growth();
+        if lane.room() > PAGE / 4 { growth.spare.push(lane) } else { lane.seal() }
     }
 
     /// For a forked child: closes its copy of the file, so that the parent's death is seen.
@@ -192,11 +208,13 @@ impl LogWriter {
         }
         let doubled = full.chunk.as_ref().map_or(FIRST_CHUNK, |chunk| chunk.size() * 2);
         let used = size_of::<ChunkHeader>();
-        let size = doubled.min(MAX_CHUNK).max((used + needed).next_multiple_of(PAGE));
-        let mut chunk = match growth.extend(&self.path, size) {
+        let usual = growth.ring.as_ref().map_or(MAX_CHUNK, |ring| ring.bound.of_chunk());
+        let needed = (used + needed).next_multiple_of(PAGE);
+        let mut chunk = match growth.new_chunk(&self.path, doubled.min(usual).max(needed), needed) {
             Ok(chunk) => chunk,
             Err(error) => {
-                growth.retry_at = now() + RETRY_NS;
+                growth.retry_at =
+                    now() + if growth.ring.is_some() { RETRY_IN_RING_NS } else { RETRY_NS };
                 growth.failure = Some(error);
                 return None;
             }
@@ -204,12 +222,18 @@ impl LogWriter {
         // Under the lock, so that `finish` does not write the same seal at the same time.
         full.seal();
         let mut header = ChunkHeader::new_zeroed();
-        (header.size, header.opened, header.thread) = (size as u32, full.time, thread);
+        (header.size, header.opened, header.thread) = (chunk.size() as u32, full.time, thread);
+        // In a ring, the place in the file does not tell the order of a thread's chunks.
+        header.opened += u64::from(growth.ring.is_some() && full.chunk.is_some());
         header.checksum = header.expected_checksum();
-        chunk.bytes()[..used].copy_from_slice(header.as_bytes());
+        // The header first: it tells a reader that the old records are gone.
+        chunk.bytes()[WORD..used].copy_from_slice(&header.as_bytes()[WORD..]);
+        if chunk.u32_at(0).load(Ordering::Acquire) == FREE_MAGIC {
+            chunk.bytes()[used..].fill(0);
+        }
         chunk.u32_at(0).store(CHUNK_MAGIC, Ordering::Release);
         self.header.u64_at(offset_of!(FileHeader, length)).store(growth.length, Ordering::Release);
-        Some(Lane { chunk: Some(chunk), used, time: full.time })
+        Some(Lane { chunk: Some(chunk), used, time: header.opened })
     }
 }
 
@@ -226,8 +250,15 @@ impl Growth {
         self.file.as_ref().ok_or(io::ErrorKind::NotFound.into())
     }
 
-    fn extend(&mut self, path: &Path, size: usize) -> io::Result<Mapping> {
+    /// One that is used again has at least `needed` bytes.
+    fn new_chunk(&mut self, path: &Path, size: usize, needed: usize) -> io::Result<Mapping> {
         let end = self.length;
+        self.file(path)?;
+        if let Some((ring, file)) = self.ring.as_mut().zip(self.file.as_ref())
+            && !ring.grows(end, size)
+        {
+            return ring.reuse(file, needed);
+        }
         let chunk = Mapping::reserve(self.file(path)?, end, size)?;
         self.length += size as u64;
         Ok(chunk)
@@ -237,11 +268,11 @@ impl Growth {
         // The limit also forbids writing to what a file already has.
         check_size_limit(self.length)?;
         let file = self.file(path)?;
-        chunks::find(file, VERSION, u64::MAX)?.iter().try_for_each(|chunk| chunk.seal(file))
+        chunks::find(file, VERSION, u64::MAX)?.0.iter().try_for_each(|chunk| chunk.seal(file))
     }
 }
 
-fn file_header(origin: &Origin) -> FileHeader {
+fn file_header(origin: &Origin, bound: Option<Bound>) -> FileHeader {
     let header = FileHeader {
         magic: FILE_MAGIC,
         version: VERSION,
@@ -256,6 +287,7 @@ fn file_header(origin: &Origin) -> FileHeader {
         collector: padded(origin.collector.as_bytes()),
         host: padded(origin.host.as_bytes()),
         command: padded(origin.command.join("\0").as_bytes()),
+        bound: bound.map_or(0, |bound| (bound.bytes() / PAGE as u64) as u32),
         job: rank::job_of_this_process(),
         ..FileHeader::new_zeroed()
     };

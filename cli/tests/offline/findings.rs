@@ -43,7 +43,14 @@ fn the_cost_comes_out_of_the_gaps_first_and_then_out_of_gains() {
 
 #[test]
 fn what_is_smaller_than_the_cost_is_withheld() {
-    let (report, text) = sampled([40_000, 40_000, 40_000], 50_000);
+    let (report, text) = report_of(|log| {
+        let chain = log.chain("first host second");
+        log.host_ns = 100_000;
+        for _ in 0..10 {
+            log.launch(&chain, &[30_000, 30_000]);
+            log.launch_whole(&chain, 70_000);
+        }
+    });
     assert_eq!((findings(&report), &report["graphs"][0]["verdict"]), (json!([]), &Value::Null));
     assert!(text.contains("Withheld: the cost of tracing could decide it."), "{text}");
     assert!(text.contains("No one node would gain more than tracing costs"), "{text}");

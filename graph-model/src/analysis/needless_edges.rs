@@ -2,15 +2,13 @@
 //!
 //! Only the addresses among a node's parameters are known. So this finds a suspect, and no proof.
 
-use crate::model::{Graph, Node, NodeId, NodeKind};
+use crate::model::{ADDRESSES, Graph, Node, NodeId, NodeKind};
 use std::cmp::Reverse;
 use std::ops::Range;
 
 /// The work grows with the square of this.
 const MOST_NODES: usize = 2048;
 const MOST_TRIED: usize = 16;
-/// Where Linux maps memory, a GPU's too. A word outside it is a number.
-const ADDRESSES: Range<u64> = 1 << 40..1 << 48;
 
 /// `None` if it may touch anything.
 fn memory_of(node: &Node) -> Option<Vec<Range<u64>>> {

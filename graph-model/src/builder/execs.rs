@@ -6,7 +6,7 @@ use super::output::{Lifetime, Output};
 use super::splits::{self, Splits};
 use crate::event::{ExecId, Instantiation, Piece};
 use crate::model::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use symbols::Source;
 
@@ -33,6 +33,8 @@ pub struct Execs {
     last_ready: u64,
     graphs: Graphs,
     splits: Splits,
+    /// Those in which something has changed since their last update call.
+    changed: FxHashSet<Key>,
 }
 
 type Changes = Vec<(Field, [String; 2])>;
@@ -66,7 +68,13 @@ impl Execs {
         (is_unused && is_inside).then_some((inner, index))
     }
 
-    pub fn instantiate(&mut self, output: &mut Output, runtime: Runtime, new: Instantiation) {
+    /// Gives the thread that built it, and from when until it was ready.
+    pub fn instantiate(
+        &mut self,
+        output: &mut Output,
+        runtime: Runtime,
+        new: Instantiation,
+    ) -> Option<(u32, Span)> {
         let (mut topology, mut number) = (new.topology.clone(), new.call.map_or(0, |_| new.exec.0));
         let (mut index, mut inner_exec) = (output.process.graphs.len(), None);
         if let Some((inner, inner_index)) = self.enclosed(&output.process.graphs, &new) {
@@ -81,7 +89,7 @@ impl Execs {
         let serving = |(key, ids)| (key, Target { place, number, outer_ids: Some(ids) });
         self.live.extend(inner_exec.map(serving));
 
-        let Some((index, (thread, call))) = place.graph().zip(new.call) else { return };
+        let (index, (thread, call)) = place.graph().zip(new.call)?;
         for (id, declared) in (0..).zip(&topology.declarations) {
             let latest = &mut output.process.graphs[index].nodes[id as usize].latest;
             let changes = std::mem::replace(latest, declared.initial.clone()).differences(latest);
@@ -107,6 +115,7 @@ impl Execs {
             output.lifetimes[index].instantiated = call.start;
             self.latest.extend((!is_joined).then_some((thread, new)));
         }
+        Some((thread, build))
     }
 
     /// The graph's index and the node's id there.
@@ -119,8 +128,15 @@ impl Execs {
         Some((target.place.graph()?, outer))
     }
 
-    pub fn change(&self, output: &mut Output, key: Key, node: NodeId, [old, new]: [Parameters; 2]) {
+    pub fn change(
+        &mut self,
+        output: &mut Output,
+        key: Key,
+        node: NodeId,
+        [old, new]: [Parameters; 2],
+    ) {
         let Some((graph, id)) = self.node(output, key, node) else { return };
+        self.changed.extend((old != new).then_some(key));
         note(output, graph, (id, Cause::Update), old.differences(&new));
         let node = &mut output.process.graphs[graph].nodes[id as usize];
         let is_known = new.symbol == node.symbol || node.later_symbols.contains(&new.symbol);
@@ -130,10 +146,16 @@ impl Execs {
         node.latest = new;
     }
 
-    pub fn enable(&self, output: &mut Output, key: Key, node: NodeId, is_on: bool) {
+    pub fn enable(&mut self, output: &mut Output, key: Key, node: NodeId, is_on: bool) {
         let Some((graph, id)) = self.node(output, key, node) else { return };
+        self.changed.insert(key);
         let values = [!is_on, is_on].map(|state| state.to_string());
         note(output, graph, (id, Cause::Update), vec![(Field::Enabled, values)]);
+    }
+
+    /// Returns whether anything has changed in the exec since this was last asked.
+    pub fn take_changed(&mut self, key: Key) -> bool {
+        self.changed.remove(&key)
     }
 
     pub fn count_update(&self, output: &mut Output, key: Key, call: Option<Span>) {

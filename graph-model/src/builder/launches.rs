@@ -1,35 +1,36 @@
-//! Launches and other work while they are in flight.
+//! Launches while they are in flight.
 
+use super::calls::Calls;
 use super::execs::Target;
-use super::occupancy::{Interval, Occupancy, Owner};
+use super::occupancy::{Asked, Interval, Occupancy, Owner};
 use super::output::Output;
 use super::parts::{Parts, Share};
 use super::{nesting, tally};
-use crate::event::{LaunchCall, LaunchId, LaunchResult, Missing, WorkId};
+use crate::event::{LaunchCall, LaunchId, LaunchResult, Missing};
 use crate::model::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
-use std::sync::Arc;
 
 /// Launches are passed on in the order in which they began, until this many dispatches wait for
 /// one that does not end.
 const MOST_HELD_BACK: usize = 1 << 17;
 
 type Key = (Runtime, LaunchId);
-type WorkKey = (Runtime, WorkId);
 
 struct Open {
     launch: Launch,
     target: Target,
     /// If it launches a part of a split graph.
     share: Option<Share>,
+    is_paused: bool,
     is_hidden: bool,
     /// `None` until it has ended.
     missing: Option<Missing>,
     is_overtaken: bool,
     is_untimed: bool,
     agent: Option<u16>,
+    asked: Asked,
 }
 
 impl Open {
@@ -39,24 +40,18 @@ impl Open {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum WorkName {
-    Kernel(u32),
-    Copy { on_gpu: [bool; 2] },
-}
-
 #[derive(Default)]
 pub struct Launches {
     open: FxHashMap<Key, Open>,
     in_order: VecDeque<Key>,
     held_back: usize,
-    occupancy: Occupancy,
+    pub occupancy: Occupancy,
+    pub calls: Calls,
     pub parts: Parts,
     /// When each thread last began one.
     last_begun: FxHashMap<u32, u64>,
-    work: FxHashMap<WorkKey, (Caller, Command)>,
-    labels: FxHashMap<(Runtime, WorkName), Arc<Label>>,
-    dispatches: u64,
+    /// The last id that a dispatch got.
+    pub dispatches: u64,
 }
 
 /// Gives the launch its graph's next number, unless the program had paused collection.
@@ -69,6 +64,11 @@ fn numbered(output: &mut Output, target: &Target, call: LaunchCall) -> Launch {
     }
     let (exec, caller, span) = (target.number, call.caller, Span::at(call.time));
     Launch { graph, number, exec, caller, span, ..Launch::default() }
+}
+
+fn is_selected(output: &Output, launch: &Launch) -> bool {
+    output.selection.has_launch(launch.graph, launch.number)
+        && output.selection.has_time(launch.span.start)
 }
 
 fn on_device(launch: &Launch) -> Option<Span> {
@@ -85,20 +85,29 @@ fn send(output: &mut Output, launch: &Launch, on_device: Option<Span>) -> io::Re
 }
 
 impl Launches {
+    /// `now` stands in for the time of a call that is not known.
+    pub fn asked(&self, runtime: Runtime, caller: &Caller, now: u64) -> Asked {
+        let (time, site) = self.calls.find(runtime, caller.call).cloned().unzip();
+        Asked { thread: caller.thread, time: time.unwrap_or(now), site }
+    }
+
     pub fn begin(&mut self, output: &mut Output, key: Key, target: Target, call: LaunchCall) {
         self.last_begun.insert(call.caller.thread, call.time);
         let share = target.place.graph().and_then(|graph| self.parts.begin(graph));
         let (is_paused, launch) = (call.is_paused, numbered(output, &target, call));
-        let is_hidden = is_paused || !output.selection.has_launch(launch.graph, launch.number);
+        let is_hidden = is_paused || !is_selected(output, &launch);
+        let asked = Asked { time: launch.span.start, ..self.asked(key.0, &launch.caller, 0) };
         let open = Open {
             launch,
             target,
             share,
+            is_paused,
             is_hidden,
             missing: None,
             is_overtaken: false,
             is_untimed: false,
             agent: None,
+            asked,
         };
         self.open.insert(key, open);
         self.in_order.push_back(key);
@@ -122,7 +131,7 @@ impl Launches {
         }
         let mut launch = numbered(output, &target, call);
         (launch.span.end, launch.outcome) = (result.returned, result.outcome);
-        if !output.selection.has_launch(launch.graph, launch.number) {
+        if !is_selected(output, &launch) {
             return Ok(());
         }
         launch.graph.inspect(|&index| output.process.graphs[index].count_launch(&launch));
@@ -189,10 +198,17 @@ impl Launches {
             .dispatches
             .first()
             .map_or([open.agent; 2], |first| Interval::agents_of(&first.command));
-        let called = Some(launch.span.start);
-        let mut interval =
-            span.map(|span| Interval { called, ..Interval::new(span, agents, owner) });
-        self.occupancy.has_passed_untimed |= open.is_untimed;
+        if let Some(index) = launch.graph {
+            let gpu = agents[0].filter(|&agent| output.process.is_gpu(agent));
+            let gpu = gpu.or(agents[1].filter(|&agent| output.process.is_gpu(agent)));
+            output.process.graphs[index].agents.extend(gpu);
+        }
+        if open.is_untimed {
+            let shown = launch.graph.filter(|_| !open.is_hidden);
+            let passed = self.occupancy.passed_untimed.get_or_insert_default();
+            passed.extend(shown.map(|index| (index, open.asked.clone())));
+        }
+        let mut interval = span.map(|span| Interval::new(span, agents, owner, open.asked));
         if let Some(share) = open.share {
             interval = self.parts.end(share, interval);
         }
@@ -202,60 +218,23 @@ impl Launches {
         Ok(())
     }
 
-    pub fn submit(&mut self, key: WorkKey, caller: Caller, command: Command) {
-        self.work.insert(key, (caller, command));
+    /// The graph has had so many launches before those that are in flight.
+    pub fn number_from(&mut self, graph: usize, earlier: u64) {
+        let own = self.open.values_mut().filter(|open| open.launch.graph == Some(graph));
+        own.for_each(|open| open.launch.number += earlier);
     }
 
-    pub fn complete(
-        &mut self,
-        output: &mut Output,
-        key: WorkKey,
-        timing: Timing,
-    ) -> io::Result<()> {
-        let Some((caller, command)) = self.work.remove(&key) else {
-            output.skip_event();
-            return Ok(());
+    /// As if they had not begun. Gives their ids.
+    pub fn forget_those_in_flight(&mut self, process: &mut Process) -> FxHashSet<u32> {
+        let forget = |((_, id), open): (Key, Open)| {
+            let numbered = open.launch.graph.filter(|_| !open.is_paused);
+            numbered.inspect(|&index| process.graphs[index].launch_calls -= 1);
+            id.0
         };
-        let submission = caller.submission.clone();
-        let label = submission.unwrap_or_else(|| self.label(&output.process, key.0, &command));
-        let is_counted = !label.runtime.info().counts_submissions;
-        if let Some(span) = timing.measured() {
-            let is_shown = output.selection.window.is_none();
-            let owner = if is_shown { Owner::PlainWork(label.clone()) } else { Owner::Nothing };
-            self.occupancy.add(
-                &mut output.process,
-                Interval::new(span, Interval::agents_of(&command), owner),
-            );
-        }
-        output.add_plain_work(label, Some(timing)).count += u64::from(is_counted);
-        self.dispatches += 1;
-        let (id, attribution) = (self.dispatches, Attribution::NotFromGraph);
-        let dispatch = Dispatch { id, caller, command, timing, attribution };
-        output.send(timing.measured(), &dispatch, Sink::dispatch)
-    }
-
-    fn label(&mut self, process: &Process, runtime: Runtime, command: &Command) -> Arc<Label> {
-        let on_gpu = [command.source_agent, command.agent].map(|agent| process.is_gpu(agent));
-        let name = command.kernel.map_or(WorkName::Copy { on_gpu }, WorkName::Kernel);
-        let new = || {
-            let [from, to] = on_gpu.map(|is_gpu| if is_gpu { "device" } else { "host" });
-            let symbol = match command.kernel.map(|id| process.kernels.get(&id)) {
-                Some(Some(kernel)) => kernel.symbol.clone(),
-                Some(None) => "unknown kernel".into(),
-                None => format!("copy, {from} to {to}").into(),
-            };
-            Arc::new(Label { runtime, symbol, source: None })
-        };
-        self.labels.entry((runtime, name)).or_insert_with(new).clone()
-    }
-
-    pub fn end_work_in_flight(&mut self, output: &mut Output) -> io::Result<()> {
-        let keys = BTreeSet::from_iter(self.work.keys().copied());
-        keys.into_iter().try_for_each(|key| self.complete(output, key, Timing::Unfinished))
+        self.open.extract_if(|_, open| open.missing.is_none()).map(forget).collect()
     }
 
     pub fn finish(&mut self, output: &mut Output) -> io::Result<()> {
-        self.end_work_in_flight(output)?;
         let rest =
             BTreeSet::from_iter(self.open.iter().map(|(&key, open)| (open.launch.span.start, key)));
         rest.into_iter().try_for_each(|(_, key)| self.close(output, key))?;

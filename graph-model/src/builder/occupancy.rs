@@ -1,6 +1,7 @@
 //! Goes through a process's work in the order in which it ran, to learn when its GPUs were idle.
 //! A wait during which the GPU ran other work is not the host's doing.
 
+use super::steps::{Content, Plain, StepFinder, Work};
 use crate::model::*;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -18,7 +19,7 @@ pub enum Owner {
     /// A graph's index, and the timeline if every dispatch was measured.
     Launch(usize, Option<Box<Timeline>>),
     WholeLaunch(usize),
-    PlainWork(Arc<Label>),
+    PlainWork(Arc<Label>, ActionId, Plain),
     /// It is not selected, or collection was paused.
     Nothing,
 }
@@ -29,15 +30,22 @@ pub struct Interval {
     /// `None` if it is not known where it ran. A copy has two.
     pub agents: [Option<u16>; 2],
     pub owner: Owner,
-    /// A launch's call.
-    pub called: Option<u64>,
-    /// Whether a launch that has no time came just before. Then the GPU was not idle.
-    pub follows_untimed: bool,
+    pub asked: Asked,
+    /// The launches that have no time, and came just before. Then the GPU was not idle.
+    pub follows_untimed: Option<Vec<(usize, Asked)>>,
+}
+
+/// The call for a piece of work.
+#[derive(Clone)]
+pub struct Asked {
+    pub thread: u32,
+    pub time: u64,
+    pub site: Option<Arc<CallSite>>,
 }
 
 impl Interval {
-    pub fn new(span: Span, agents: [Option<u16>; 2], owner: Owner) -> Self {
-        Self { span, agents, owner, called: None, follows_untimed: false }
+    pub fn new(span: Span, agents: [Option<u16>; 2], owner: Owner, asked: Asked) -> Self {
+        Self { span, agents, owner, asked, follows_untimed: None }
     }
 
     pub fn agents_of(command: &Command) -> [Option<u16>; 2] {
@@ -64,12 +72,14 @@ pub struct Occupancy {
     busy_until: FxHashMap<Option<u16>, u64>,
     /// The latest end on any agent.
     reached: Option<u64>,
-    pub has_passed_untimed: bool,
+    /// For the next interval.
+    pub passed_untimed: Option<Vec<(usize, Asked)>>,
+    pub steps: StepFinder,
 }
 
 impl Occupancy {
     pub fn add(&mut self, process: &mut Process, mut interval: Interval) {
-        interval.follows_untimed = std::mem::take(&mut self.has_passed_untimed);
+        interval.follows_untimed = self.passed_untimed.take();
         self.held_dispatches += interval.dispatches();
         let is_earlier = |held: &Interval| held.span.start <= interval.span.start;
         if self.held.back().is_none_or(is_earlier) {
@@ -90,7 +100,12 @@ impl Occupancy {
         let Some(interval) = self.held.pop_front() else { return };
         self.held_dispatches -= interval.dispatches();
         let busy = interval.timeline().map_or(u64::MAX, |timeline| timeline.split.busy);
-        let Interval { span, agents, owner, called, follows_untimed } = interval;
+        let Interval { span, agents, mut owner, asked, follows_untimed: untimed } = interval;
+        let follows_untimed = untimed.is_some();
+        for (index, asked) in untimed.into_iter().flatten() {
+            let span = Span::at(self.reached.map_or(span.start, |reached| reached.min(span.start)));
+            self.add_to_steps(process, Owner::Launch(index, None), span, None, asked);
+        }
         if follows_untimed {
             self.reached = self.reached.max(Some(span.start));
         }
@@ -103,31 +118,29 @@ impl Occupancy {
         }
         if let Owner::Launch(index, _) | Owner::WholeLaunch(index) = owner {
             process.graphs[index].idle_times.add(idle);
-            process.graphs[index]
-                .host_waits
-                .add(called.unwrap_or(0).saturating_sub(reached).min(idle));
+            process.graphs[index].host_waits.add(asked.time.saturating_sub(reached).min(idle));
         }
-        match owner {
-            Owner::WholeLaunch(index) => {
+        match &mut owner {
+            &mut Owner::WholeLaunch(index) => {
                 let wholes = &mut process.graphs[index].whole_launches;
-                let could_begin = self.busy_until(agents[0]).max(called.unwrap_or(span.start));
+                let could_begin = self.busy_until(agents[0]).max(asked.time);
                 wholes.times.add(span.duration());
                 if !follows_untimed {
                     wholes.delays.add(span.start.saturating_sub(could_begin));
                 }
             }
             Owner::Launch(index, timeline) => {
-                let graph = &mut process.graphs[index];
-                if let Some(mut timeline) = timeline {
+                let graph = &mut process.graphs[*index];
+                if let Some(timeline) = timeline {
                     if agents != HOST_THREADS {
-                        self.relate(&mut timeline, agents, span);
+                        self.relate(timeline, agents, span);
                     }
                     graph.device_times.add(span.duration());
-                    graph.launch_times.add(*timeline);
+                    graph.launch_times.add(timeline);
                 }
             }
-            Owner::PlainWork(label) => {
-                process.plain_work.entry(label).or_default().idle_times.add(idle)
+            Owner::PlainWork(label, ..) => {
+                process.plain_work.entry(label.clone()).or_default().idle_times.add(idle)
             }
             Owner::Nothing => {}
         }
@@ -135,6 +148,34 @@ impl Occupancy {
             let until = self.busy_until.entry(agent).or_default();
             *until = span.end.max(*until);
         }
+        if agents != HOST_THREADS {
+            self.add_to_steps(process, owner, span, agents[0], asked);
+        }
+    }
+
+    fn add_to_steps(
+        &mut self,
+        process: &Process,
+        owner: Owner,
+        span: Span,
+        agent: Option<u16>,
+        asked: Asked,
+    ) {
+        let site = asked.site.as_ref().map(|call| &call.site);
+        let mut launch =
+            |index: usize| self.steps.actions.of_launch(index, &process.graphs[index], site);
+        let (action, content) = match owner {
+            Owner::Launch(index, Some(timeline)) => {
+                (launch(index), Content::Nodes(index, timeline))
+            }
+            Owner::Launch(index, None) => (launch(index), Content::Unmeasured),
+            Owner::WholeLaunch(index) => (launch(index), Content::Whole(index)),
+            Owner::PlainWork(_, action, plain) => (action, Content::Plain(plain)),
+            Owner::Nothing => return,
+        };
+        let agent = self.steps.actions.all[action as usize].agent.or(agent);
+        let (thread, called) = (asked.thread, asked.time);
+        self.steps.add_work(Work { action, thread, called, span, agent, content });
     }
 
     fn busy_until(&self, agent: Option<u16>) -> u64 {

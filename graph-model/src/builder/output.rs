@@ -55,7 +55,9 @@ impl<'a> Output<'a> {
 
     /// Changes count for the launch that follows them, so this gives `None` if that is not selected.
     pub(super) fn before_selected_launch(&mut self, index: usize) -> Option<&mut Statistics> {
+        let is_in_period = self.selection.has_time(self.process.span.end);
         let graph = &mut self.process.graphs[index].statistics;
-        self.selection.has_launch(Some(index), graph.launch_calls).then_some(graph)
+        (is_in_period && self.selection.has_launch(Some(index), graph.launch_calls))
+            .then_some(graph)
     }
 }

@@ -67,6 +67,32 @@ impl Durations {
             (Vec::new(), None, counts.into_iter().collect());
     }
 
+    /// Its figures, then each bucket's distance from the one before, and its count.
+    pub(crate) fn to_numbers(&self) -> Vec<u64> {
+        let (mut counts, mut before) = (BTreeMap::new(), 0);
+        for (ns, count) in self.values() {
+            *counts.entry(EMPTY.median_equivalent(ns.min(LONGEST))).or_insert(0) += count;
+        }
+        let buckets = counts
+            .into_iter()
+            .flat_map(|(ns, count)| [ns - std::mem::replace(&mut before, ns), count]);
+        let figures = [self.count, self.total, self.min, self.max, self.squares.to_bits()];
+        if self.count == 0 { Vec::new() } else { figures.into_iter().chain(buckets).collect() }
+    }
+
+    pub(crate) fn from_numbers(numbers: &[u64]) -> Self {
+        let &[count, total, min, max, squares, ref buckets @ ..] = numbers else {
+            return Self::default();
+        };
+        let mut ns = 0_u64;
+        let condensed = buckets.as_chunks().0.iter().map(|&[distance, count]| {
+            ns = ns.saturating_add(distance);
+            (ns, count)
+        });
+        let (squares, condensed) = (f64::from_bits(squares), condensed.collect());
+        Self { count, total, squares, min, max: max.max(min), condensed, ..Self::default() }
+    }
+
     /// Adds all of another set.
     pub fn absorb(&mut self, other: &Self) {
         if other.is_exact() {
@@ -119,6 +145,13 @@ impl Durations {
 
     pub fn quartiles(&self) -> Option<[u64; 3]> {
         Some([self.quantile(0.25)?, self.median()?, self.quantile(0.75)?])
+    }
+
+    /// A longer one is far outside the middle half, and a fifth over the median. It takes five to tell.
+    pub fn slow_limit(&self) -> Option<u64> {
+        let [low, median, high] = self.quartiles().filter(|_| self.count >= 5)?;
+        let fence = high.saturating_add((high - low).saturating_mul(3));
+        Some(fence.max(median.saturating_add(median / 5)))
     }
 
     pub fn count(&self) -> u64 {

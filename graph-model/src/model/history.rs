@@ -78,6 +78,9 @@ impl Parameters {
     }
 }
 
+/// Where Linux maps memory, a GPU's too. A word outside it is a number.
+pub(crate) const ADDRESSES: std::ops::Range<u64> = 1 << 40..1 << 48;
+
 fn value(bytes: &[u8]) -> String {
     if bytes.len() > 8 {
         return format!("{} bytes", bytes.len());
@@ -109,6 +112,12 @@ impl Change {
     /// The number of launches from each change to the next, if it is always the same.
     pub fn interval(&self) -> Option<u64> {
         self.spacing.filter(|&[fewest, most]| fewest == most && most > 0).map(|[_, most]| most)
+    }
+
+    /// Whether both its last values are where memory lies. An argument's type is not known.
+    pub fn is_of_address(&self) -> bool {
+        let number = |text: &String| u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+        self.values.iter().all(|text| number(text).is_some_and(|own| ADDRESSES.contains(&own)))
     }
 
     fn extend(&mut self, later: Self) {

@@ -106,6 +106,7 @@ impl Statistics {
         self.failed_launches += other.failed_launches;
         self.unreturned_launches += other.unreturned_launches;
         self.counts += other.counts;
+        self.agents.extend(&other.agents);
         self.work_times.absorb(&other.work_times);
         self.idle_times.absorb(&other.idle_times);
         self.host_waits.absorb(&other.host_waits);

@@ -1,9 +1,9 @@
 //! One traced process: what it ran on, its graphs, and how whole its trace is.
 
-use super::{Counts, Durations, Graph, Label, Span};
+use super::{Counts, Durations, Graph, Label, Span, Steps};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use symbols::Text;
+use symbols::{Site, Text};
 use trace_log::{GraphDetail, Origin, WriterState};
 
 #[derive(Clone, Debug, Default)]
@@ -72,6 +72,8 @@ pub struct PlainWork {
     pub times: Durations,
     /// Before each dispatch, the time for which none of the process's work had run.
     pub idle_times: Durations,
+    /// The same times by who asked for the work, where that is known.
+    pub sites: BTreeMap<Site, Durations>,
 }
 
 /// How a process's time divides, in nanoseconds.
@@ -99,6 +101,12 @@ pub struct Process {
     pub kernels: BTreeMap<u32, Kernel>,
     pub graphs: Vec<Graph>,
     pub plain_work: BTreeMap<Arc<Label>, PlainWork>,
+    /// Its main loop, if it has one.
+    pub steps: Option<Steps>,
+    /// If steps were to follow a range: some of the names that its ranges have.
+    pub range_names: BTreeSet<Text>,
+    /// In a bounded log, the time before which only totals are left.
+    pub dropped_until: Option<u64>,
     /// Of launches whose exec is not known.
     pub graphless: Counts,
     /// The Unified Runtime's calls for building or enqueuing work that returned an error, by name.
@@ -139,6 +147,12 @@ impl Process {
 
     pub fn counts(&self) -> Counts {
         self.graphs.iter().map(|graph| graph.counts).chain([self.graphless]).sum()
+    }
+
+    /// GPUs count from 0, in the order in which the runtime lists them.
+    pub fn gpu_number(&self, agent: u16) -> Option<usize> {
+        let before = self.agents.range(..agent).filter(|(_, other)| other.is_gpu);
+        self.is_gpu(agent).then(|| before.count())
     }
 
     pub fn is_gpu(&self, agent: u16) -> bool {

@@ -7,7 +7,7 @@ use super::topology::{NodeDeclaration, NodeId, NodeKind, Topology};
 use derive_more::{Add, AddAssign, Deref, Sum};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use symbols::{Text, names};
+use symbols::{Site, Text, names};
 
 /// What was measured of a node. The fields of its declaration can be read through it.
 #[derive(Clone, Debug, Default, Deref)]
@@ -33,6 +33,11 @@ impl Node {
     pub fn names(&self) -> String {
         let later = self.later_symbols.iter().map(|symbol| names::short(symbol));
         std::iter::once(self.name()).chain(later).collect::<Vec<_>>().join(", then ")
+    }
+
+    /// Where it was made.
+    pub fn site(&self) -> Site {
+        Site { source: self.source.clone(), function: self.caller.clone() }
     }
 
     /// A task has no name but its place.
@@ -108,6 +113,8 @@ pub struct Statistics {
     pub launch_calls: u64,
     pub updates: u64,
     pub counts: Counts,
+    /// Those on which its launches began.
+    pub agents: BTreeSet<u16>,
     pub equal_nodes: BTreeMap<Arc<[NodeId]>, EqualNodes>,
     /// From a launch's first start on the GPU to its last end, where all its times are known.
     pub device_times: Durations,

@@ -154,9 +154,9 @@ impl LaunchTimes {
         [&mut self.total, &mut self.delay, &mut self.busy, &mut self.gaps, &mut self.gaps_in_call]
     }
 
-    pub(crate) fn add(&mut self, timeline: Timeline) {
+    pub(crate) fn add(&mut self, timeline: &Timeline) {
         if timeline.number == 0 {
-            self.first = Some(timeline);
+            self.first = Some(timeline.clone());
             return;
         }
         let split = timeline.split;
@@ -169,7 +169,7 @@ impl LaunchTimes {
         let place = self.slowest.partition_point(|kept| kept.split.total() >= split.total());
         if place < KEPT {
             self.slowest.truncate(KEPT - 1);
-            self.slowest.insert(place, timeline);
+            self.slowest.insert(place, timeline.clone());
         }
     }
 
@@ -185,7 +185,7 @@ impl LaunchTimes {
         self.slowest.extend(other.slowest.iter().map(renumbered));
         self.slowest.sort_by_key(|kept| Reverse(kept.split.total()));
         self.slowest.truncate(KEPT);
-        other.first.iter().for_each(|first| self.add(renumbered(first)));
+        other.first.iter().for_each(|first| self.add(&renumbered(first)));
     }
 
     pub(crate) fn condense(&mut self) {
@@ -211,12 +211,9 @@ impl LaunchTimes {
         commonest.filter(|&(_, count)| count > 0).or(first)
     }
 
-    /// A launch that takes longer is slow: it is far outside the middle half, and a fifth over the
-    /// median.
+    /// A launch that takes longer is slow.
     pub fn slow_limit(&self) -> Option<u64> {
-        let [low, median, high] = self.total.quartiles().filter(|_| self.total.count() >= 5)?;
-        let fence = high.saturating_add((high - low).saturating_mul(3));
-        Some(fence.max(median.saturating_add(median / 5)))
+        self.total.slow_limit()
     }
 
     pub(crate) fn slow(&self) -> impl Iterator<Item = &Timeline> {

@@ -56,6 +56,8 @@ pub struct NodeDeclaration {
     pub symbol: Text,
     pub source: Option<Source>,
     pub stack: Arc<[Frame]>,
+    /// The function that made it, where no line is known.
+    pub caller: Option<Text>,
     /// Those open when it was made, outermost first.
     pub ranges: Vec<Text>,
     /// The child graph that it is inside.

@@ -3,7 +3,7 @@
 use super::runtime::Runtime;
 use super::topology::NodeId;
 use std::sync::Arc;
-use symbols::{Source, Text};
+use symbols::{Site, Source, Text};
 
 /// Who asked for something.
 #[derive(Clone, Debug, Default)]
@@ -180,6 +180,25 @@ pub struct Call {
     pub kind: CallKind,
     /// The name under which exports list its kind, unless it is HIP's or OpenMP's.
     pub api: Option<&'static str>,
+}
+
+/// What a call on the host is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// It hands work to the GPU, and need not wait for it.
+    Submit,
+    Wait,
+    BlockingCopy,
+    Allocate,
+    Update,
+}
+
+/// A function of the runtime's, as one place in the program calls it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallSite {
+    pub function: Text,
+    pub role: Role,
+    pub site: Site,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

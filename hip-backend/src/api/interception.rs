@@ -3,14 +3,17 @@
 use super::observe;
 use crate::base::functions::FUNCTIONS;
 use crate::base::settings::SETTINGS;
-use crate::base::{Arguments, Call, Function, context};
+use crate::base::{Arguments, Call, Function, captures, context};
 use crate::{LOG, record};
 use bindings::hip::hipStream_t;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use trace_log::record::Role;
 
 pub struct Interception {
     call: Call,
     draft: Option<Box<record::Draft>>,
+    has_role: bool,
 }
 
 impl Interception {
@@ -24,7 +27,7 @@ impl Interception {
         stream: Option<hipStream_t>,
         arguments: &Arguments,
     ) -> (Self, usize) {
-        let ((mut call, real), mut draft) = (Call::prepared(function), None);
+        let ((mut call, real), mut draft, mut has_role) = (Call::prepared(function), None, false);
         if !function.is_registration() {
             // SAFETY: the caller's promise.
             LOG.guard(|| unsafe {
@@ -32,12 +35,13 @@ impl Interception {
                 if record::is_on() {
                     draft = record::before(&call, arguments);
                 }
+                has_role = ROLES[function as usize].is_some_and(|role| announce(&call, role));
                 call.start = call.time();
                 observe::before(&mut call, arguments);
                 call.make_current();
             });
         }
-        (Self { call, draft }, real)
+        (Self { call, draft, has_role }, real)
     }
 
     /// # Safety
@@ -53,6 +57,9 @@ impl Interception {
             let is_logged = SETTINGS.calls && !call.context.hidden && !call.function.is_roctx();
             let function = if is_logged { name_text(call.function) } else { 0 };
             call.end = call.time();
+            if self.has_role {
+                LOG.end_call();
+            }
             if is_logged {
                 let (time, start, id, status) =
                     (call.end, call.start, call.context.call, result as i32);
@@ -67,6 +74,20 @@ impl Interception {
             }
         });
     }
+}
+
+static ROLES: LazyLock<Vec<Option<Role>>> = LazyLock::new(|| {
+    let role = |function: &Function| collector::role_of(str::from_utf8(function.name()).ok()?);
+    FUNCTIONS.iter().map(role).collect()
+});
+
+/// Returns whether it did. A call that is captured asks nothing of the GPU yet.
+fn announce(call: &Call, role: Role) -> bool {
+    let is_wanted = !call.context.hidden && captures::of(call).is_none();
+    if is_wanted {
+        LOG.begin_call(call.context.call, name_text(call.function), role);
+    }
+    is_wanted
 }
 
 static NAME_TEXTS: [AtomicU32; FUNCTIONS.len()] = [const { AtomicU32::new(0) }; _];

@@ -9,6 +9,7 @@ use crate::json::Source;
 use crate::summary::Summary;
 use graph_model::{Graph, Trend};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 #[derive(Serialize)]
@@ -22,6 +23,25 @@ pub struct DiffData<'a> {
     removed_graphs: Vec<usize>,
     reasons: &'a [String],
     time: TimeDiff<'a>,
+    steps: Option<StepDiff>,
+}
+
+/// Each pair is the old figure and the new, here and below.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct StepDiff {
+    count: [u64; 2],
+    time: Shift,
+    parts_ns: BTreeMap<&'static str, [u64; 2]>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct BlockDiff {
+    first_node: [u32; 2],
+    repeats: [usize; 2],
+    time_ns: [Option<u64>; 2],
+    changed_nodes: usize,
 }
 
 #[derive(Serialize)]
@@ -79,6 +99,7 @@ struct GraphDiff<'a> {
     added_edges: Vec<(u32, u32)>,
     removed_edges: Vec<(u32, u32)>,
     unchanged: Vec<ChangedNode<'a>>,
+    blocks: Vec<BlockDiff>,
 }
 
 #[derive(Serialize)]
@@ -160,6 +181,12 @@ impl<'a> GraphDiff<'a> {
             added_edges,
             removed_edges,
             unchanged: nodes(false),
+            blocks: Vec::from_iter(pair.blocks().into_iter().map(|shift| BlockDiff {
+                first_node: shift.blocks.map(|block| block.repeats[0][0]),
+                repeats: shift.blocks.map(|block| block.repeats.len()),
+                time_ns: shift.times,
+                changed_nodes: shift.changed,
+            })),
         }
     }
 }
@@ -179,6 +206,11 @@ impl Diff<'_> {
         DiffData {
             reasons: self.reasons(),
             time: TimeDiff { answer, old_ns, new_ns, unjudged_share, parts },
+            steps: self.steps().map(|shift| StepDiff {
+                count: shift.loops.map(|own| own.steps.count),
+                time: shift.time.into(),
+                parts_ns: shift.parts().map(|(part, times)| (part.name(), times)).into(),
+            }),
             schema: 1,
             answer: self.sentences(),
             gate,

@@ -6,6 +6,7 @@ mod json;
 mod markdown;
 mod pairs;
 mod rules;
+mod steps;
 mod text;
 mod words;
 

@@ -3,6 +3,7 @@
 use super::account::{Amount, Kind, Part};
 use super::pairs::{Pair, has_twin};
 use super::rules::{Gated, is_called};
+use super::steps::BlockShift;
 use super::{Diff, Gate};
 use crate::answers::{Answer, title};
 use crate::table::Align::{Left, Right};
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 const MOST_WORK_ROWS: usize = 8;
 const MOST_REASONS: usize = 4;
+const MOST_BLOCKS: usize = 6;
 
 /// Parts of one kind, name and line together. For ranks, the mean of a rank.
 pub struct Row<'a> {
@@ -28,7 +30,7 @@ impl Row<'_> {
     }
 }
 
-fn signed(ns: f64, plus: &str) -> String {
+pub fn signed(ns: f64, plus: &str) -> String {
     let sign = if ns <= -0.5 {
         "-"
     } else if ns >= 0.5 {
@@ -51,7 +53,7 @@ fn name_of(part: &Part) -> &str {
     }
 }
 
-fn shift_sentence(shift: Shift) -> String {
+pub fn shift_sentence(shift: Shift) -> String {
     let [old, new] = [shift.old_median, shift.new_median].map(duration);
     let judgement = match shift.trend {
         Trend::Slower => "slower",
@@ -108,6 +110,7 @@ impl Pair<'_> {
         });
         let all = [
             ("Nodes", vec![list(counts, usize::MAX) + "."]),
+            ("Blocks", self.blocks().iter().take(MOST_BLOCKS).map(BlockShift::sentence).collect()),
             ("Pairs", Vec::from_iter(self.renamed())),
             ("Edges", edges.collect()),
             ("Busy", Vec::from_iter(self.busy.map(shift_sentence))),
@@ -355,6 +358,7 @@ impl Diff<'_> {
             _ => "The graphs are the same. No time was measured often enough to compare.".into(),
         }];
         sentences.extend(self.gate_sentences());
+        sentences.extend(self.steps().map(|steps| steps.sentence()));
         for (report, side) in self.reports.iter().zip(["old", "new"]) {
             let sentence = format!("The {side} trace is incomplete; its report says how.");
             if !report.is_whole() && !sentences.contains(&sentence) {

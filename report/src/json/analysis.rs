@@ -1,5 +1,6 @@
 //! The analyses' part of a graph's JSON.
 
+use super::blocks::Block;
 use super::changes::{Change, Rebuild};
 use super::figures::Times;
 use super::launches::{LaterLaunches, SlowLaunches, Split, Timeline, UnfinishedLaunches};
@@ -26,6 +27,8 @@ pub struct Analysis<'a> {
     unfinished_launches: UnfinishedLaunches<'a>,
     repeats: Vec<Vec<Vec<u32>>>,
     timelines: Vec<Timeline>,
+    blocks: Vec<Block>,
+    longest_off_path: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +78,7 @@ impl<'a> Analysis<'a> {
     pub fn new(Numbered { first, graph, .. }: Numbered<'a>) -> Self {
         let (launches, history) = (&graph.launch_times, &graph.history);
         let [kernel, source, range] = GroupBy::ALL.map(|by| groups(graph, by));
+        let blocks = graph.blocks();
         let wait = |(&(node, behind), times)| QueueWait { node, behind, time_ns: Times::of(times) };
         Self {
             verdict: graph.verdict().map(Bound::name),
@@ -95,8 +99,10 @@ impl<'a> Analysis<'a> {
             instantiation_time_ns: Times::of(&history.instantiations),
             rebuild: graph.rebuild.as_ref().map(|rebuild| Rebuild::new(rebuild, first)),
             unfinished_launches: UnfinishedLaunches::of(graph),
-            repeats: graph.repeats().into_iter().map(|repeat| repeat.blocks).collect(),
+            repeats: blocks.iter().filter_map(|block| Some(block.common_part()?.blocks)).collect(),
             timelines: launches.timelines().into_iter().map(Timeline::new).collect(),
+            blocks: blocks.iter().map(|block| Block::new(graph, block)).collect(),
+            longest_off_path: graph.longest_off_path(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The small objects that occur all over the JSON.
 
-use graph_model::{Counts, Durations};
+use graph_model::{Counts, Durations, Site, Text};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -63,5 +63,27 @@ pub struct Source<'a> {
 impl<'a> From<&'a graph_model::Source> for Source<'a> {
     fn from(source: &'a graph_model::Source) -> Self {
         Self { file: &source.file, line: source.line }
+    }
+}
+
+/// A line, or else the name of a function.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Place {
+    source: Option<Line>,
+    caller: Option<Text>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Line {
+    file: Text,
+    line: u32,
+}
+
+impl Place {
+    pub fn of(Site { source, function }: &Site) -> Self {
+        let source = source.clone().map(|graph_model::Source { file, line }| Line { file, line });
+        Self { source, caller: function.clone() }
     }
 }

@@ -3,6 +3,7 @@
 use super::analysis::Analysis;
 use super::figures::{Dispatches, Source, Times};
 use crate::Numbered;
+use crate::words::brief;
 use graph_model::{Graph, Schedule, names};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub struct GraphFields<'a> {
     pid: u32,
     rank: Option<u32>,
     runtime: &'a str,
+    gpus: Vec<usize>,
     source: Option<Source<'a>>,
     unrevealed: Vec<&'a str>,
     caveats: Vec<&'a str>,
@@ -76,6 +78,7 @@ impl<'a> GraphFields<'a> {
             pid: process.origin.pid,
             rank: process.origin.rank,
             runtime: graph.runtime.name(),
+            gpus: graph.agents.iter().filter_map(|&agent| process.gpu_number(agent)).collect(),
             source: graph.source.as_ref().map(Source::from),
             unrevealed: graph.unrevealed(),
             caveats: graph.caveats.iter().copied().collect(),
@@ -111,9 +114,11 @@ struct GraphNode<'a> {
     id: usize,
     kind: &'a str,
     name: String,
+    short_name: String,
     full_name: Option<String>,
     later_names: Vec<String>,
     source: Option<Source<'a>>,
+    caller: Option<&'a str>,
     stack: Vec<StackFrame<'a>>,
     ranges: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -151,9 +156,11 @@ impl<'a> GraphNode<'a> {
             id,
             kind: node.kind.name(),
             name: node.name(),
+            short_name: brief(&node.name()),
             full_name: (!node.symbol.is_empty()).then(|| names::demangled(&node.symbol)),
             later_names: node.later_symbols.iter().map(|symbol| names::short(symbol)).collect(),
             source: node.source.as_ref().map(Source::from),
+            caller: node.caller.as_deref(),
             stack: stack.collect(),
             ranges: node.ranges.iter().map(|range| &**range).collect(),
             attributes: (!node.attributes.is_empty()).then(|| attributes.collect()),

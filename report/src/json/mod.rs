@@ -2,18 +2,21 @@
 //! `docs/json.md` says what each means.
 
 mod analysis;
+mod blocks;
 mod changes;
 mod figures;
 mod graph;
 mod launches;
 mod process;
+mod steps;
 
-pub use figures::Source;
+pub use figures::{Source, Times};
 pub use graph::GraphFields;
+pub use steps::{Finding, Steps};
 
 use crate::summary::Summary;
 use crate::{Detail, Report, advice, completeness};
-use figures::{Dispatches, Times};
+use figures::Dispatches;
 use process::Process;
 use serde::{Serialize, Serializer};
 use std::io::{self, Write};
@@ -25,6 +28,7 @@ struct Document<'a> {
     dispatches: Dispatches,
     #[serde(serialize_with = "one_graph_at_a_time")]
     graphs: &'a Report,
+    steps: Option<Steps<'a>>,
     findings: Vec<Finding>,
     unreadable_logs: &'a [String],
     whole: bool,
@@ -39,12 +43,14 @@ fn one_graph_at_a_time<S: Serializer>(report: &&Report, serializer: S) -> Result
 /// Writes the whole report as one JSON document.
 pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let job = || report.summaries(true).iter().map(AcrossRanks::new).collect();
+    let (summaries, loops) = (report.summaries(report.is_job()), report.loops());
     let document = Document {
         schema: 1,
         processes: report.processes.iter().map(Process::new).collect(),
         dispatches: report.counts().into(),
         graphs: report,
-        findings: findings(report),
+        steps: loops.first().map(|shown| Steps::new(shown, &summaries)),
+        findings: advice::for_all(&loops, &summaries).into_iter().map(Finding::from).collect(),
         unreadable_logs: &report.unreadable,
         whole: report.is_whole(),
         completeness: completeness::sentences(report, Detail::Full),
@@ -52,30 +58,6 @@ pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
-}
-
-#[derive(Serialize)]
-struct Finding {
-    kind: &'static str,
-    graph: usize,
-    nodes: Vec<u32>,
-    saves_ns: u64,
-    text: String,
-}
-
-fn findings(report: &Report) -> Vec<Finding> {
-    let mut all = Vec::new();
-    for summary in report.summaries(report.is_job()) {
-        all.extend(summary.graph().findings().into_iter().map(|finding| Finding {
-            kind: finding.fault.name(),
-            graph: summary.first().number,
-            nodes: finding.fault.nodes(),
-            saves_ns: finding.saves,
-            text: advice::sentence(summary.graph(), finding),
-        }));
-    }
-    all.sort_by_key(|finding| std::cmp::Reverse(finding.saves_ns));
-    all
 }
 
 #[derive(Serialize)]

@@ -1,6 +1,7 @@
 //! A process in the JSON.
 
-use super::figures::{Source, Times};
+use super::figures::{Place, Source, Times};
+use super::steps::StepFigures;
 use graph_model::{Text, WriterState, names};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ pub struct Process<'a> {
     remarks: &'a [String],
     changed_files: &'a [Text],
     outside_graphs: Vec<PlainWork<'a>>,
+    steps: Option<StepFigures>,
+    dropped_ns: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +38,14 @@ struct PlainWork<'a> {
     count: u64,
     unfinished: u64,
     after: Vec<String>,
+    time_ns: Option<Times>,
+    sites: Vec<PlainSite>,
+}
+
+#[derive(Serialize)]
+struct PlainSite {
+    #[serde(flatten)]
+    place: Place,
     time_ns: Option<Times>,
 }
 
@@ -50,6 +61,14 @@ impl<'a> Process<'a> {
             unfinished: work.unfinished,
             after: work.after.iter().map(|label| names::short(&label.symbol)).collect(),
             time_ns: Times::of(&work.times),
+            sites: work
+                .sites
+                .iter()
+                .map(|(site, times)| PlainSite {
+                    place: Place::of(site),
+                    time_ns: Times::of(times),
+                })
+                .collect(),
         });
         Self {
             pid: origin.pid,
@@ -69,6 +88,8 @@ impl<'a> Process<'a> {
             remarks: &process.remarks,
             changed_files: &process.changed_files,
             outside_graphs: plain_work.collect(),
+            steps: process.steps.as_ref().map(StepFigures::of),
+            dropped_ns: process.dropped_until.map(|time| time.saturating_sub(process.span.start)),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The host's side: calls, streams, markers and allocations.
 
-use crate::event::Event;
+use crate::event::{CallStart, Event};
 use crate::import::Context;
-use crate::model::{Allocation, Call, CallKind, Caller, Marker, MarkerKind, Span};
+use crate::model::{Allocation, Call, CallKind, CallSite, Caller, Marker, MarkerKind, Role, Span};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use symbols::Text;
+use std::sync::Arc;
+use symbols::{StackId, Text};
 use trace_log::{Entry, Record, record};
 
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Callers {
     nested_ranges: FxHashMap<u32, Vec<(u64, Text)>>,
     /// The agent of each allocation, by its address and whether that is a handle.
     allocated: FxHashMap<(u64, bool), u16>,
+    /// By the stack, and the text of the function's name.
+    sites: FxHashMap<(StackId, u32), Arc<CallSite>>,
 }
 
 impl Callers {
@@ -48,6 +51,27 @@ impl Callers {
                 let (span, kind, api) = (Span { start, end: time }, CallKind::Function, None);
                 context.emit(Event::Call(Call { id, thread, function, span, status, kind, api }));
             }
+            Record::CallBegan(&record::CallBegan { time, call: id, function, stack, role }) => {
+                let stack = StackId { log: entry.log, number: stack };
+                let mut describe = || CallSite {
+                    function: context.definitions.text(entry.log, function),
+                    site: context.definitions.site(stack),
+                    role: match role {
+                        record::Role::WAIT => Role::Wait,
+                        record::Role::BLOCKING_COPY => Role::BlockingCopy,
+                        record::Role::ALLOCATE => Role::Allocate,
+                        record::Role::UPDATE => Role::Update,
+                        _ => Role::Submit,
+                    },
+                };
+                let site = self
+                    .sites
+                    .entry((stack, function))
+                    .or_insert_with(|| describe().into())
+                    .clone();
+                context.emit(Event::CallBegan(CallStart { id, thread, time, site }));
+            }
+            Record::CallEnded(ended) => context.emit(Event::CallEnded(thread, ended.time)),
             Record::Marker(&record::Marker { time, id, kind }) => {
                 let kind = match kind {
                     record::MarkerKind::THREAD_RANGE => MarkerKind::ThreadRange,

@@ -139,12 +139,14 @@ impl<R: Clone> Execs<R> {
         let declare = |&index: &usize| {
             let (node, content) = &announced.nodes[index];
             let stack = context.definitions.stack(StackId { log, number: node.stack });
+            let site = context.definitions.site(StackId { log, number: node.stack });
             let ranges = context.definitions.text(log, node.ranges);
             let initial = self.parameters(context, log, content);
             NodeDeclaration {
                 kind: node_kind(node.work.kind),
                 symbol: initial.symbol.clone(),
-                source: stack.first().map(|frame| frame.source.clone()),
+                source: site.source,
+                caller: site.function,
                 stack,
                 ranges: ranges.split_terminator('\0').map(Into::into).collect(),
                 parent: ids.get(node.parent as usize).copied(),
