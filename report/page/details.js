@@ -43,8 +43,26 @@ function figures(node) {
   return html("dl", { class: "figures" }, entries);
 }
 
+/**
+ * @param {import("./selection.js").Shown} shown
+ * @param {number[]} ids the nodes in one place of a block
+ */
+function overRepeats(shown, ids) {
+  const nodes = ids.map((id) => shown.graph.nodes[id]);
+  const medians = nodes.flatMap((it) => it.time_ns?.median ?? []).sort((one, other) => one - other);
+  if (medians.length === 0) return [];
+  const share = percent(nodes.reduce((sum, it) => sum + (it.share ?? 0), 0));
+  const spread = `${duration(medians[0])} to ${duration(medians.at(-1))}`;
+  return [
+    html("h4", {}, [`All ${ids.length} repeats`]),
+    html("p", {}, [
+      `${duration(shown.timeOf(ids))} together, ${share} of the time; each ${spread}.`,
+    ]),
+  ];
+}
+
 /** @param {GraphNode} node */
-function origin({ stack, source, ranges, attributes }) {
+function origin({ stack, source, caller, ranges, attributes }) {
   const frames = stack.length || !source ? stack : [{ ...source, function: null }];
   const lines = frames.map((frame) =>
     html("li", { title: frame.file }, [
@@ -52,7 +70,14 @@ function origin({ stack, source, ranges, attributes }) {
       frame.function ? ` in ${frame.function}` : "",
     ]),
   );
-  if (lines.length === 0) lines.push(html("li", {}, ["Its source line is not known."]));
+  if (lines.length === 0)
+    lines.push(
+      html("li", {}, [
+        caller
+          ? `Made in ${caller}, at a line that is not known.`
+          : "Its source line is not known.",
+      ]),
+    );
   if (ranges.length) lines.push(html("li", {}, [`Range: ${ranges.join(" / ")}`]));
   for (const [name, value] of Object.entries(attributes ?? {})) {
     lines.push(html("li", {}, [`${name}: ${value}`]));
@@ -65,11 +90,8 @@ export function detailsView(shown) {
   const content = html("div", { "aria-live": "polite" });
   /** The nodes in the selected one's place in each repeat. */
   const siblings = () => {
-    for (const blocks of shown.graph.repeats) {
-      const place = blocks.find((block) => block.includes(shown.selected))?.indexOf(shown.selected);
-      if (place !== undefined) return blocks.map((block) => block[place]);
-    }
-    return [];
+    const boxes = shown.graph.folds.flatMap((it) => it.boxes);
+    return boxes.find((nodes) => nodes.length > 1 && nodes.includes(shown.selected)) ?? [];
   };
   /** @param {number} side */
   const step = (side) => shown.select(siblings()[siblings().indexOf(shown.selected) + side]);
@@ -88,6 +110,7 @@ export function detailsView(shown) {
       `Node ${node.id}`,
       node.kind.replace("_", " "),
       shown.critical.has(node.id) && "on the critical path",
+      shown.inFlight.has(node.id) && "in flight when the trace ended",
       shown.changes.get(node.id),
     ];
     const times =
@@ -95,15 +118,16 @@ export function detailsView(shown) {
         ? distribution(node.histogram, node.time_ns)
         : [html("p", {}, ["Not measured."])];
     content.replaceChildren(
-      html("h3", { "data-node": node.id }, [node.name]),
+      html("h3", { "data-node": node.id }, [node.short_name]),
       html("p", { class: "facts" }, [facts.filter(Boolean).join(" · ")]),
       figures(node),
+      ...overRepeats(shown, repeats),
       html("h4", {}, ["Distribution"]),
       ...times,
       html("h4", {}, ["Origin"]),
       origin(node),
       html("code", { class: "facts" }, [
-        node.full_name === node.name ? "" : (node.full_name ?? ""),
+        node.full_name === node.short_name ? "" : (node.full_name ?? ""),
       ]),
     );
   };

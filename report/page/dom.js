@@ -55,12 +55,56 @@ export function panel(id, title, tools, content) {
   return html("section", { id, "aria-label": title }, [bar, ...content]);
 }
 
-/** @param {Answers} answers */
-export function answerList(answers) {
+/**
+ * @param {Answers} answers
+ * @param {(sentence: string) => (Node | string)[]} render
+ */
+export function answerList(answers, render = (it) => [it]) {
   const entries = answers.map(([topic, sentences]) =>
-    html("div", {}, [html("dt", {}, [topic]), ...sentences.map((it) => html("dd", {}, [it]))]),
+    html("div", { "data-topic": topic }, [
+      html("dt", {}, [topic]),
+      ...sentences.map((it) => html("dd", {}, render(it))),
+    ]),
   );
   return html("dl", { class: "answers" }, entries);
+}
+
+/**
+ * @param {string[]} titles
+ * @param {number} texts How many columns come before the numbers.
+ * @param {(Node | string)[][]} rows
+ * @param {(index: number) => Attributes} attributes those of each row
+ */
+export function plainTable(titles, texts, rows, attributes = () => ({})) {
+  /** @param {number} column */
+  const look = (column) => ({ class: column < texts ? "" : "number" });
+  const heads = titles.map((it, column) => html("th", { scope: "col", ...look(column) }, [it]));
+  const lines = rows.map((cells, index) =>
+    html(
+      "tr",
+      attributes(index),
+      cells.map((it, column) => html("td", look(column), [it])),
+    ),
+  );
+  const parts = [html("thead", {}, [html("tr", {}, heads)]), html("tbody", {}, lines)];
+  return html("div", { class: "wide" }, [html("table", {}, parts)]);
+}
+
+/**
+ * @param {string} label
+ * @param {string[]} options
+ * @param {number} chosen
+ * @param {(index: number) => void} choose
+ */
+export function menu(label, options, chosen, choose) {
+  const made = html(
+    "select",
+    { "aria-label": label },
+    options.map((it) => html("option", {}, [it])),
+  );
+  made.selectedIndex = chosen;
+  made.addEventListener("change", () => choose(made.selectedIndex));
+  return made;
 }
 
 /**

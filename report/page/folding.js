@@ -2,25 +2,35 @@
 
 /**
  * @param {Graph} graph
- * @param {boolean[]} isFolded by repeat
+ * @param {boolean[]} isFolded by block
  * @returns {Drawing}
  */
 export function fold(graph, isFolded) {
-  /** @type {Box[]} */
-  const boxOf = graph.nodes.map(({ id }) => {
-    return { nodes: [id], before: [], after: [], repeat: null, row: 0, x: 0 };
+  /** @type {(nodes: number[], block: number | null, place: number) => Box} */
+  const newBox = (nodes, block, place) => ({
+    nodes,
+    block,
+    place,
+    before: [],
+    after: [],
+    row: 0,
+    x: 0,
   });
-  const blockOf = graph.nodes.map(() => 0);
-  graph.repeats.forEach((blocks, repeat) => {
-    if (!isFolded[repeat]) return;
-    blocks[0].forEach((first, place) => {
-      const box = Object.assign(boxOf[first], { repeat, nodes: blocks.map((it) => it[place]) });
-      box.nodes.forEach((id, block) => {
-        boxOf[id] = box;
-        blockOf[id] = block;
-      });
+  /** @type {Box[]} */
+  const folded = [];
+  /** @type {number[]} */
+  const repeatOf = [];
+  graph.folds.forEach(({ boxes }, block) => {
+    if (!isFolded[block]) return;
+    boxes.forEach((nodes, place) => {
+      const box = newBox(nodes, block, place);
+      for (const id of nodes) folded[id] = box;
+    });
+    graph.blocks[block].nodes.forEach((nodes, repeat) => {
+      for (const id of nodes) repeatOf[id] = repeat;
     });
   });
+  const boxOf = graph.nodes.map(({ id }) => folded[id] ?? newBox([id], null, 0));
 
   const path = graph.critical_path ?? [];
   const nextOnPath = new Map(path.map((id, index) => [id, path[index + 1]]));
@@ -31,9 +41,8 @@ export function fold(graph, isFolded) {
   for (const [source, target] of [...graph.edges, ...inside.filter(([, id]) => !entered.has(id))]) {
     const [from, to] = [boxOf[source], boxOf[target]];
     // The bracket around a folded block stands for the edges from one repeat to the next.
-    if (from.repeat !== null && from.repeat === to.repeat && blockOf[source] !== blockOf[target]) {
-      continue;
-    }
+    const isOnward = repeatOf[source] === repeatOf[target] && from.place < to.place;
+    if (from.block !== null && from.block === to.block && !isOnward) continue;
     const key = `${from.nodes[0]} ${to.nodes[0]}`;
     const link = links.get(key) ?? { from, to, bends: [], isCritical: false };
     if (!links.has(key)) {

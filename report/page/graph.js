@@ -8,32 +8,32 @@ import { boxShape, bracketShape, linkShape } from "./shapes.js";
 import { duration } from "./words.js";
 
 const MARGIN = { x: 64, y: 20 };
-/** A smaller repeat starts unfolded. */
-const FOLD_FROM = { repeats: 4, nodes: 16 };
 const MOST_LINKS = 4000;
 
-/** @param {import("./selection.js").Shown} shown */
-function legend(shown) {
-  if (shown.longest === 0) return html("p", { class: "legend" }, ["Node times are not measured."]);
+/**
+ * @param {import("./selection.js").Shown} shown
+ * @param {number} longest
+ */
+function legend(shown, longest) {
+  if (longest === 0) return ["Node times are not measured."];
   const shades = Array.from({ length: SHADES }, (_, it) => html("i", { class: `shade${it}` }));
-  const scale = [
-    `up to ${duration(shown.longest / 2 ** (SHADES - 1))}`,
-    ...shades,
-    duration(shown.longest),
-  ];
+  const scale = [`up to ${duration(longest / 2 ** (SHADES - 1))}`, ...shades, duration(longest)];
   const path = shown.critical.size ? [html("i", { class: "critical" }), "critical path"] : [];
-  const hint = html("span", {}, ["Arrow keys follow the edges"]);
-  return html("p", { class: "legend" }, [...scale, ...path, hint]);
+  return [...scale, ...path, html("span", {}, ["Arrow keys follow the edges"])];
 }
 
 /** @param {import("./selection.js").Shown} shown */
 export function graphView(shown) {
   const { graph } = shown;
-  const isFolded = graph.repeats.map(
-    (blocks) => blocks.length >= FOLD_FROM.repeats && blocks.flat().length >= FOLD_FROM.nodes,
-  );
-  let drawing = fold(graph, isFolded);
-  let size = layOut(drawing);
+  const isFolded = graph.folds.map((it) => it.is_large);
+  const caption = html("p", { class: "legend" });
+  const arranged = () => {
+    const made = fold(graph, isFolded);
+    const longest = made.boxes.reduce((most, it) => Math.max(most, shown.timeOf(it.nodes) ?? 0), 0);
+    caption.replaceChildren(...legend(shown, longest));
+    return { ...made, ...layOut(made), longest };
+  };
+  let drawing = arranged();
   let zoom = 1;
   const picture = svg("svg", { role: "img", "aria-label": graph.title });
   const pane = html(
@@ -56,26 +56,30 @@ export function graphView(shown) {
     const links = drawing.links.filter(({ from, to }) => isInView(from, to));
     links.sort((one, other) => Number(one.isCritical) - Number(other.isCritical));
     const boxes = drawing.boxes.filter((box) => isInView(box, box));
-    const repeats = [...new Set(boxes.flatMap((box) => box.repeat ?? []))];
-    const brackets = repeats.map((repeat) =>
+    const blocks = [...new Set(boxes.flatMap((box) => box.block ?? []))];
+    const brackets = blocks.map((block) =>
       bracketShape(
-        graph.repeats[repeat][0].map((id) => drawing.boxOf[id]),
-        () => refold((it) => it !== repeat && isFolded[it]),
+        graph.folds[block].boxes.map((nodes) => drawing.boxOf[nodes[0]]),
+        graph.blocks[block].repeats,
+        () => refold((it) => it !== block && isFolded[it]),
       ),
     );
     const shapes = [
       ...brackets,
       ...links.slice(-MOST_LINKS).map(linkShape),
-      ...boxes.map((it) => boxShape(shown, it)),
+      ...boxes.map((it) => boxShape(shown, it, drawing.longest)),
     ];
     picture.replaceChildren(
       svg("g", { transform: `scale(${zoom}) translate(${MARGIN.x},${MARGIN.y})` }, shapes),
     );
   };
 
+  const resize = () => {
+    picture.setAttribute("width", String((drawing.width + 2 * MARGIN.x) * zoom));
+    picture.setAttribute("height", String((drawing.height + 2 * MARGIN.y) * zoom));
+  };
   const reveal = () => {
-    picture.setAttribute("width", String((size.width + 2 * MARGIN.x) * zoom));
-    picture.setAttribute("height", String((size.height + 2 * MARGIN.y) * zoom));
+    resize();
     const box = drawing.boxOf[shown.selected];
     const [x, y] = [(box.x + MARGIN.x) * zoom, (box.row * ROW_HEIGHT + MARGIN.y) * zoom];
     const [across, down] = [x - pane.scrollLeft, y - pane.scrollTop];
@@ -99,15 +103,19 @@ export function graphView(shown) {
   /** @param {(repeat: number) => boolean} shouldFold */
   const refold = (shouldFold) => {
     for (const repeat of isFolded.keys()) isFolded[repeat] = shouldFold(repeat);
-    drawing = fold(graph, isFolded);
-    size = layOut(drawing);
+    drawing = arranged();
     labelFolding();
     reveal();
   };
   /** @param {number} factor */
   const zoomBy = (factor) => {
+    // What is in the middle stays there.
+    const [across, down] = [pane.clientWidth / 2, pane.clientHeight / 2];
+    const [x, y] = [(pane.scrollLeft + across) / zoom, (pane.scrollTop + down) / zoom];
     zoom = Math.min(2, Math.max(0.2, zoom * factor));
-    reveal();
+    resize();
+    pane.scrollTo(x * zoom - across, y * zoom - down);
+    draw();
   };
 
   /** @param {(box: Box) => Box[]} candidates the nearest of which is selected */
@@ -116,7 +124,9 @@ export function graphView(shown) {
     /** @param {Box} other */
     const distance = (other) => Math.abs(other.x - box.x) + 1e6 * Math.abs(other.row - box.row);
     const next = candidates(box).toSorted((one, other) => distance(one) - distance(other))[0];
-    shown.select(next?.nodes[next.repeat === box.repeat ? box.nodes.indexOf(shown.selected) : 0]);
+    const repeats = box.block === null ? [] : graph.blocks[box.block].nodes;
+    const repeat = new Set(repeats.find((it) => it.includes(shown.selected)));
+    shown.select(next?.nodes.find((id) => repeat.has(id)) ?? next?.nodes[0]);
   };
   /** @type {(side: number) => (box: Box) => Box[]} */
   const beside = (side) => (box) =>
@@ -134,9 +144,10 @@ export function graphView(shown) {
   shown.onSelect(reveal);
   labelFolding();
   requestAnimationFrame(() => {
-    const across = pane.clientWidth / (size.width + 2 * MARGIN.x);
-    const fitting = Math.min(1.3, across, pane.clientHeight / (size.height + 2 * MARGIN.y + 2));
-    zoomBy(fitting >= 0.65 ? fitting : 0.85);
+    const across = pane.clientWidth / (drawing.width + 2 * MARGIN.x);
+    const fitting = Math.min(1.3, across, pane.clientHeight / (drawing.height + 2 * MARGIN.y + 2));
+    zoom = fitting >= 0.65 ? fitting : 0.85;
+    reveal();
   });
   const zooming = [
     button("−", () => zoomBy(0.8), "Zoom out"),
@@ -145,7 +156,7 @@ export function graphView(shown) {
   return panel(
     "graph",
     "Graph",
-    [...(graph.repeats.length ? [folding] : []), ...zooming],
-    [pane, legend(shown)],
+    [...(graph.folds.length ? [folding] : []), ...zooming],
+    [pane, caption],
   );
 }

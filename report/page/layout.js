@@ -1,6 +1,6 @@
 // Places boxes in rows, each below all that it depends on, in time that is linear in the graph.
 
-export const BOX = { width: 196, height: 32 };
+export const BOX = { width: 260, height: 32 };
 export const ROW_HEIGHT = 54;
 const GAP = 18;
 /** A longer link goes straight, behind the boxes. */

@@ -1,10 +1,14 @@
-// Reads the report's data, and shows one graph at a time.
+// Reads the report's data, and shows its steps and one graph at a time.
 
+import { numberInAddress, remember } from "./address.js";
 import { detailsView } from "./details.js";
-import { diffView, timeView } from "./diff.js";
-import { answerList, button, html, panel } from "./dom.js";
+import { difference, diffView, timeView } from "./diff.js";
+import { answerList, button, html, menu, panel } from "./dom.js";
 import { graphView } from "./graph.js";
+import { groupsView, outsideView } from "./groups.js";
+import { graphNumbered, linked } from "./links.js";
 import { Shown } from "./selection.js";
+import { loopViews } from "./steps.js";
 import { tableView } from "./table.js";
 import { timelineView } from "./timeline.js";
 
@@ -22,41 +26,102 @@ function part(selector) {
 const data = JSON.parse(part("#data").textContent ?? "");
 
 /** @param {Graph} graph */
-function showGraph(graph) {
-  const views = [panel("answers", graph.title, [], [answerList(graph.answers)])];
-  if (graph.nodes.length > 0) {
-    const diff = data.diff?.graphs.find((it) => it.id === graph.id);
-    const shown = new Shown(graph, diff);
-    if (diff) views.unshift(diffView(shown, diff));
-    views.push(graphView(shown), detailsView(shown), timelineView(shown), tableView(shown));
+function answersView(graph) {
+  /** @param {string} sentence */
+  const render = (sentence) => linked(sentence, data.graphs, graph);
+  const list = answerList(graph.answers, render);
+  const more = graph.more_queue_waits;
+  if (more.length > 0) {
+    const rest = html("details", {}, [html("summary", {}, [`Show ${more.length} more`])]);
+    const fill = () =>
+      rest.append(
+        html(
+          "ul",
+          {},
+          more.map((it) => html("li", {}, render(it))),
+        ),
+      );
+    rest.addEventListener("toggle", fill, { once: true });
+    list.querySelector('[data-topic="Queues"]')?.append(html("dd", {}, [rest]));
   }
-  part("main").replaceChildren(...views);
+  return panel("answers", graph.title, [], [list]);
 }
 
-/** @param {Graph} first */
-function graphChooser(first) {
-  const isOneProcess = data.graphs.every((graph) => graph.process === first.process);
-  /** @param {Graph} graph */
-  const label = (graph) => graph.title.split(",")[0] + (isOneProcess ? "" : `, ${graph.process}`);
-  if (data.graphs.length > MOST_TABS) {
-    const list = html(
-      "select",
-      { "aria-label": "Graph" },
-      data.graphs.map((it) => html("option", {}, [label(it)])),
+/**
+ * A graph keeps its views, and so its selection, while another is shown.
+ * @type {Map<Graph, { shown: Shown, views: HTMLElement[] }>}
+ */
+const opened = new Map();
+
+/** @param {Graph} graph */
+function viewsOf(graph) {
+  const diff = data.diff?.graphs.find((it) => it.id === graph.id);
+  const [shown, views] = [new Shown(graph, diff), [answersView(graph)]];
+  if (graph.nodes.length > 0) {
+    if (diff) views.unshift(diffView(shown, diff));
+    const groups = graph.work_time_ns ? [groupsView(shown, data.group_by)] : [];
+    views.push(
+      graphView(shown),
+      detailsView(shown),
+      timelineView(shown),
+      ...groups,
+      tableView(shown),
     );
-    list.selectedIndex = data.graphs.indexOf(first);
-    list.addEventListener("change", () => showGraph(data.graphs[list.selectedIndex]));
-    return [list];
   }
-  const tabs = data.graphs.map((graph) => {
-    const tab = button(label(graph), () => {
-      for (const other of tabs) other.ariaPressed = `${other === tab}`;
-      showGraph(graph);
-    });
-    tab.ariaPressed = `${graph === first}`;
-    return tab;
+  return { shown, views };
+}
+
+/** @param {Graph} graph */
+function showGraph(graph) {
+  const own = opened.get(graph) ?? viewsOf(graph);
+  opened.set(graph, own);
+  if (!own.views[0].isConnected) part("main").replaceChildren(...own.views);
+  const index = data.graphs.indexOf(graph);
+  for (const [place, tab] of [...part("#graphs").children].entries()) {
+    if (tab instanceof HTMLSelectElement) tab.selectedIndex = index;
+    else tab.ariaPressed = `${place === index}`;
+  }
+  return own.shown;
+}
+
+function graphChooser() {
+  const isOneProcess = data.graphs.every((graph) => graph.process === data.graphs[0].process);
+  const labels = data.graphs.map((graph) => {
+    const gpus = graph.gpus.length ? `GPU ${graph.gpus.join(", ")}` : "";
+    const facts = [gpus, isOneProcess ? "" : graph.process, difference(data.diff, graph).words];
+    return [graph.title.split(",")[0], ...facts.filter(Boolean)].join(", ");
   });
-  return tabs;
+  /** @param {number} index */
+  const choose = (index) => showGraph(data.graphs[index]).announce();
+  if (labels.length > MOST_TABS) return [menu("Graph", labels, 0, choose)];
+  return labels.map((label, index) => button(label, () => choose(index)));
+}
+
+/** Returns whether the address names a graph. */
+function followAddress() {
+  const graph = graphNumbered(data.graphs, numberInAddress("graph"));
+  if (!graph) return false;
+  const [shown, node, launch] = [
+    showGraph(graph),
+    numberInAddress("node"),
+    numberInAddress("launch"),
+  ];
+  shown.launch = launch ?? shown.launch;
+  shown.select(node ?? shown.selected);
+  const target = node !== undefined ? "#graph" : launch !== undefined ? "#timeline" : "#answers";
+  document.querySelector(target)?.scrollIntoView({ block: "nearest" });
+  return true;
+}
+
+/** @param {number} index */
+function showLoop(index) {
+  const names = data.loops.map((it) => it.process);
+  const chooser = menu("Process", names, index, (chosen) => {
+    remember({ loop: chosen });
+    showLoop(chosen);
+  });
+  const tools = names.length > 1 ? [chooser] : [];
+  part("#loop").replaceChildren(...loopViews(data.loops[index], data.graphs, tools));
 }
 
 /** @param {string[]} sentences */
@@ -75,14 +140,15 @@ part("#theme").addEventListener("click", () => {
     : matchMedia("(prefers-color-scheme: dark)").matches;
   root.colorScheme = isDark ? "light" : "dark";
 });
+if (data.loops.length > 0) showLoop(Math.min(numberInAddress("loop") ?? 0, data.loops.length - 1));
+if (data.outside_graphs.length > 0) part("#other-work").append(outsideView(data.outside_graphs));
+if (data.graphs.length > 1) part("#graphs").append(...graphChooser());
 if (data.graphs.length === 0) {
-  part("main").append(
-    ...paragraphs(["This trace has no graph. The text report lists its other work."]),
-  );
-} else {
+  part("main").append(...paragraphs(["This trace has no graph."]));
+} else if (!followAddress()) {
+  // They come by their time, and in a diff the greatest change goes first.
   /** @param {Graph} graph */
-  const work = (graph) => graph.work_time_ns?.total ?? 0;
-  const heaviest = data.graphs.reduce((best, graph) => (work(graph) > work(best) ? graph : best));
-  if (data.graphs.length > 1) part("#graphs").append(...graphChooser(heaviest));
-  showGraph(heaviest);
+  const change = (graph) => difference(data.diff, graph).weight;
+  showGraph(data.graphs.reduce((best, graph) => (change(graph) > change(best) ? graph : best)));
 }
+addEventListener("hashchange", followAddress);

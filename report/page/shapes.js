@@ -2,7 +2,8 @@
 
 import { svg } from "./dom.js";
 import { BOX, ROW_HEIGHT } from "./layout.js";
-import { duration, shortened } from "./words.js";
+import { shadeOf } from "./selection.js";
+import { duration, fitted, textWidth } from "./words.js";
 
 /** @typedef {import("./selection.js").Shown} ShownGraph */
 
@@ -24,35 +25,39 @@ export function linkShape({ from, to, bends, isCritical }) {
 }
 
 /**
- * A folded box shows the mean of its nodes' medians.
+ * A folded box shows the time of all its nodes together.
  * @param {ShownGraph} shown
  * @param {Box} box
+ * @param {number} longest the time of the darkest box
  */
-export function boxShape(shown, box) {
-  const nodes = box.nodes.map((id) => shown.graph.nodes[id]);
-  const medians = nodes.flatMap((node) => node.time_ns?.median ?? []);
-  const ns = medians.length ? medians.reduce((sum, it) => sum + it) / medians.length : null;
-  const change = box.nodes.map((id) => shown.changes.get(id)).find(Boolean);
-  const classes = ["box", shown.shade(ns)];
+export function boxShape(shown, box, longest) {
+  const [first, ns] = [shown.graph.nodes[box.nodes[0]], shown.timeOf(box.nodes)];
+  const marked = box.nodes.filter((id) => shown.changes.has(id) || shown.inFlight.has(id));
+  const change = shown.changes.get(marked[0]);
+  const classes = ["box", shadeOf(ns, longest)];
+  if (shown.inFlight.has(marked[0])) classes.push("in-flight");
   if (box.nodes.some((id) => shown.critical.has(id))) classes.push("critical");
   const isSelected = box.nodes.includes(shown.selected);
   if (isSelected) classes.push("selected");
   const { width, height } = BOX;
-  const name = `${change ? `${CHANGE_MARKS[change]} ` : ""}${nodes[0].name}`;
-  const whose =
-    nodes.length > 1 ? `${nodes.length} nodes from ${nodes[0].id}` : `node ${nodes[0].id}`;
+  const mark = change ? CHANGE_MARKS[change] : shown.inFlight.has(marked[0]) ? "In flight:" : "";
+  const name = `${mark} ${first.short_name}`.trimStart();
+  const count = box.nodes.length;
+  const whose = count > 1 ? `${count} nodes from ${first.id} together` : `node ${first.id}`;
   const parts = [
-    svg("title", {}, [`${nodes[0].name}, ${whose}`]),
-    ...(nodes.length > 1
-      ? [svg("rect", { class: "stack", x: 4, y: 4, width, height, rx: 6 })]
-      : []),
+    svg("title", {}, [`${first.full_name ?? first.name}, ${whose}`]),
+    ...(count > 1 ? [svg("rect", { class: "stack", x: 4, y: 4, width, height, rx: 6 })] : []),
     svg("rect", { class: "ring", x: -5, y: -5, width: width + 10, height: height + 10, rx: 10 }),
     svg("rect", { class: "face", width, height, rx: 6 }),
-    svg("text", { x: 9, y: 20.5, class: "name" }, [shortened(name, ns === null ? 24 : 17)]),
+    svg("text", { x: 9, y: 20.5, class: "name" }, [
+      fitted(name, width - 26 - textWidth(duration(ns))),
+    ]),
     svg("text", { x: width - 9, y: 20.5, class: "time" }, [duration(ns)]),
   ];
   const transform = `translate(${box.x - width / 2},${box.row * ROW_HEIGHT})`;
-  const id = isSelected ? shown.selected : box.nodes[0];
+  // A click on a box that is marked leads to the node for which it is.
+  const candidates = marked.length ? marked : box.nodes;
+  const id = candidates.includes(shown.selected) ? shown.selected : candidates[0];
   const shape = svg("g", { class: classes.join(" "), transform, "data-node": id }, parts);
   shape.addEventListener("click", () => shown.select(id));
   return shape;
@@ -60,9 +65,10 @@ export function boxShape(shown, box) {
 
 /**
  * @param {Box[]} boxes those of one folded block
+ * @param {number} repeats
  * @param {() => void} unfold
  */
-export function bracketShape(boxes, unfold) {
+export function bracketShape(boxes, repeats, unfold) {
   /** @type {(value: (box: Box) => number) => number[]} */
   const extent = (value) => [Math.min(...boxes.map(value)), Math.max(...boxes.map(value))];
   const [[left, right], [top, bottom]] = [
@@ -71,7 +77,7 @@ export function bracketShape(boxes, unfold) {
   ];
   const [x, y] = [left - BOX.width / 2 - 56, top - 9];
   const [width, height] = [right - left + BOX.width + 86, bottom - top + BOX.height + 20];
-  const label = svg("text", { x: x + 8, y: y + 29 }, [`×${boxes[0].nodes.length}`]);
+  const label = svg("text", { x: x + 8, y: y + 29 }, [`×${repeats}`]);
   const hint = svg("title", {}, ["A repeated block. Click its count to unfold it"]);
   label.addEventListener("click", unfold);
   return svg("g", { class: "bracket" }, [

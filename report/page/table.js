@@ -1,7 +1,7 @@
 // The nodes, sorted and searched, a page at a time.
 
 import { button, html, onKeys, panel } from "./dom.js";
-import { duration, percent, place } from "./words.js";
+import { duration, percent, placeOrCaller } from "./words.js";
 
 const PAGE_ROWS = 12;
 
@@ -15,8 +15,8 @@ const PAGE_ROWS = 12;
 /** @type {Column[]} */
 const COLUMNS = [
   { title: "id", value: (node) => node.id, format: String },
-  { title: "name", value: (node) => node.name },
-  { title: "source", value: (node) => place(node.source) || null },
+  { title: "name", value: (node) => node.short_name },
+  { title: "source", value: (node) => placeOrCaller(node) || null },
   { title: "range", value: (node) => node.ranges.join("/") || null },
   { title: "count", value: (node) => node.time_ns?.count, format: String },
   { title: "total", value: (node) => node.time_ns?.total, format: duration },
@@ -46,6 +46,27 @@ function sortedBy(nodes, column, direction) {
   return keyed.map((it) => it.node);
 }
 
+/**
+ * A number alone is an id. Among other words, it must be a whole number in the text.
+ * @param {GraphNode[]} nodes
+ * @param {string} query
+ */
+function matching(nodes, query) {
+  if (/^\d*$/.test(query)) return query ? nodes.filter((it) => it.id === Number(query)) : nodes;
+  const escaped = query.split(/\s+/).map((word) => word.replace(/[^\w]/g, "\\$&"));
+  const patterns = escaped.map(
+    (word) =>
+      new RegExp(
+        `${/^\d/.test(word) ? "(?<![\\d:])" : ""}${word}${/\d$/.test(word) ? "(?!\\d)" : ""}`,
+        "i",
+      ),
+  );
+  return nodes.filter((node) => {
+    const text = [node.name, node.full_name, placeOrCaller(node), ...node.ranges].join(" ");
+    return patterns.every((pattern) => pattern.test(text));
+  });
+}
+
 /** @param {import("./selection.js").Shown} shown */
 export function tableView(shown) {
   const { nodes } = shown.graph;
@@ -57,7 +78,7 @@ export function tableView(shown) {
   let [rows, page] = [nodes, 0];
   const search = html("input", {
     type: "search",
-    placeholder: "Search names, lines, ranges",
+    placeholder: "An id, a name, a range, or :line",
     "aria-label": "Search nodes",
   });
   const [body, count] = [html("tbody", { tabindex: 0 }), html("span", { class: "count" })];
@@ -74,6 +95,8 @@ export function tableView(shown) {
         class: `${shown.shade(node.time_ns?.median)}${shown.critical.has(node.id) ? " critical" : ""}`,
       }),
     );
+    cells[1].title = node.full_name ?? node.name;
+    if (shown.inFlight.has(node.id)) cells[1].append(html("b", {}, [" in flight"]));
     const made = html(
       "tr",
       { "data-node": node.id, class: node.id === shown.selected ? "selected" : "" },
@@ -93,14 +116,7 @@ export function tableView(shown) {
       : "No node matches";
   };
   const arrange = () => {
-    const words = search.value.toLowerCase().split(/\s+/);
-    const found = nodes.filter((node) => {
-      const text = [node.id, node.name, node.full_name, place(node.source), ...node.ranges]
-        .join(" ")
-        .toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
-    rows = sortedBy(found, sorted, direction);
+    rows = sortedBy(matching(nodes, search.value.trim()), sorted, direction);
     titles.forEach((title, index) => {
       title.ariaSort =
         columns[index] !== sorted ? null : direction > 0 ? "ascending" : "descending";

@@ -7,8 +7,9 @@ interface Box {
   nodes: number[];
   before: Box[];
   after: Box[];
-  /** The index of its entry in `Graph.repeats`. */
-  repeat: number | null;
+  /** The index of its entry in `Graph.blocks`, and its place among that one's boxes. */
+  block: number | null;
+  place: number;
   row: number;
   x: number;
 }
@@ -26,4 +27,15 @@ interface Drawing {
   links: Link[];
   /** By node. */
   boxOf: Box[];
+}
+
+/** What a timeline draws. The last three lists are columns, with an entry for each bar. */
+interface Bars {
+  time: number;
+  lanes: string[];
+  describe(bar: number): { name: string; look: string; node?: number | null; choose?: () => void };
+  isSelected(bar: number): boolean;
+  lane: number[];
+  start: number[];
+  duration: number[];
 }

@@ -19,11 +19,31 @@ export function place(source) {
   return source ? `${source.file.split("/").pop()}:${source.line}` : "";
 }
 
+/** @param {{ source: Source | null, caller: string | null }} own */
+export function placeOrCaller({ source, caller }) {
+  return place(source) || (caller ?? "");
+}
+
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
 /**
- * @param {string} name
- * @param {number} most
+ * In pixels, as the drawings' labels are set.
+ * @param {string} text
  */
-export function shortened(name, most) {
-  const characters = [...name];
-  return characters.length <= most ? name : `${characters.slice(0, most - 1).join("")}…`;
+export function textWidth(text) {
+  if (!ruler) return 9 * text.length;
+  ruler.font = "600 12.5px system-ui, sans-serif";
+  return ruler.measureText(text).width;
+}
+
+/**
+ * As much of a name as fits.
+ * @param {string} name
+ * @param {number} pixels
+ */
+export function fitted(name, pixels) {
+  if (textWidth(name) <= pixels) return name;
+  const characters = [...name].slice(0, Math.ceil(pixels / 4));
+  while (characters.length > 0 && textWidth(`${characters.join("")}…`) > pixels) characters.pop();
+  return `${characters.join("")}…`;
 }

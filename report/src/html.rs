@@ -15,15 +15,21 @@ macro_rules! page_files {
 const MODULES: &[&str] = &page_files!(
     "words.js",
     "dom.js",
+    "address.js",
+    "links.js",
     "selection.js",
     "folding.js",
     "layout.js",
     "shapes.js",
     "graph.js",
+    "tracks.js",
     "timeline.js",
     "table.js",
+    "groups.js",
     "details.js",
     "diff.js",
+    "chart.js",
+    "steps.js",
     "main.js"
 );
 

@@ -47,7 +47,7 @@ pub fn answers(shown: &Shown, summaries: &[Summary], detail: Detail) -> Vec<Answ
                 .map(Shared::sentence)
                 .collect(),
         ),
-        ("Slow", slow_steps(own, detail.at_most(1))),
+        ("Slow", slow_steps(own, detail.at_most(1).min(3))),
         ("Graph", Vec::from_iter(graph_prospect(own))),
         ("Sequence", vec![ended(sequence(own, &own.steps.passages(), detail.at_most(8).min(24)))]),
         ("Warm-up", Vec::from_iter(warm_up(own))),
@@ -111,14 +111,14 @@ pub fn sequence(own: Loop, passages: &[Passage], most: usize) -> String {
 pub fn slow_step(own: Loop, slow: &SlowStep) -> String {
     let cause = slow.action.map(|(id, more)| {
         let is_late = slow.part == Part::Host && own.action(id).kind.is_on_gpu();
+        let relation = match own.action(id).kind.is_blocking() {
+            true => "around",
+            false if is_late => "before",
+            false => "in",
+        };
         let extra = (more >= 0.5 && !is_late)
             .then(|| format!(", which ran {} more", counted(more.round() as u64, "time")));
-        format!(
-            ", {} {}{}",
-            if is_late { "before" } else { "in" },
-            own.name_and_site(id),
-            extra.unwrap_or_default()
-        )
+        format!(", {relation} {}{}", own.name_and_site(id), extra.unwrap_or_default())
     });
     format!(
         "Step {} took {}: {} more {}{}.",

@@ -56,3 +56,14 @@ def test_nsight_keeps_its_place(tool, is_outside):
     said = finished.stdout + finished.stderr
     assert "dagprof leaves it to the other" in said
     assert done in said
+
+
+def test_a_decoding_step_has_its_layers_as_a_block_and_its_tokens_as_steps():
+    report = Trace(*DECODE, "--layers", 8, "--steps", 1000).report
+    steps = report["steps"]
+    median = steps["time_ns"]["median"]
+    assert steps["blocks"][0]["repeats"] == 8
+    assert (
+        abs(steps["count"] - report["graphs"][-1]["launches"]) <= 0.02 * steps["count"]
+    )
+    assert abs(sum(steps["parts_ns"].values()) - median) <= median / 100

@@ -16,7 +16,7 @@ module.exports = async (page, address) => {
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 
   await page.goto(address);
-  await assertSelected(289);
+  await assertSelected(5);
   assert.equal(await page.locator("#graph .box").count(), 11);
   assert.equal(await page.textContent("#graph .bracket text"), "×32");
   assert.deepEqual(await page.locator("#graph .box:not(.critical) .name").allTextContents(), [
@@ -25,6 +25,8 @@ module.exports = async (page, address) => {
     "mlp_up",
   ]);
 
+  await page.click('#graph .box[data-node="289"]');
+  await assertSelected(289);
   await page.click('#graph .box[data-node="5"]');
   await assertSelected(5);
   assert.match(await page.textContent("#details"), /attention.*40 times.*decode\.hip:\d+ in layer/);

@@ -36,7 +36,7 @@ uint64_t wall_clock_ns();
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
 #define SCRIPTED_FUNCTIONS(EACH)                                                                   \
-  EACH(cuCtxSynchronize) \
+  EACH(cuCtxSynchronize)                                                                           \
   EACH(cuDevicePrimaryCtxRetain)                                                                   \
   EACH(cuGraphAddNode_v2)                                                                          \
   EACH(cuGraphExecDestroy)                                                                         \

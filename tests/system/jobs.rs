@@ -9,14 +9,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use xtask::packages::{MPICH, OPEN_MPI, QUERY_ENGINES};
 
-fn open_mpi(lab: &Lab) -> Command {
+pub fn open_mpi(lab: &Lab) -> Command {
     let mut mpirun = lab.command(OPEN_MPI.on_path().unwrap());
     mpirun.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
     mpirun.args("--oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n 4".split(' '));
     mpirun
 }
 
-fn launch(mut launcher: Command, flags: &str, file: &str, arguments: &str) -> Finished {
+pub fn launch(mut launcher: Command, flags: &str, file: &str, arguments: &str) -> Finished {
     launcher.arg(built("dagprof")).args(flags.split(' ')).arg("--").arg(program(file));
     Finished::of(launcher.args(arguments.split(' ')))
 }

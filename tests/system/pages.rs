@@ -19,6 +19,53 @@ fn selecting_in_one_view_selects_in_the_others() {
 }
 
 #[test]
+fn a_layered_graph_has_its_advice_its_totals_and_its_addresses() {
+    let lab = Lab::new();
+    lab.trace("decode.hip", "").succeeded();
+    lab.dagprof("report --format html --group-by source -o page.html").succeeded();
+    drive(&lab, "layers.js");
+}
+
+#[test]
+fn the_page_of_llama_cpp_shows_whole_steps_and_legible_names() {
+    let lab = Lab::on(xtask::rocm::Rocm::Debian6);
+    xtask::llama::write_model(&lab.path("model.gguf"), 8).unwrap();
+    lab.trace_with("", "llama-bench".as_ref(), "-m model.gguf -p 0 -n 40 -r 1 -t 1").succeeded();
+    lab.dagprof("report --format html -o page.html").succeeded();
+    drive(&lab, "llama.js");
+}
+
+#[test]
+fn what_the_answers_mention_can_be_opened() {
+    for (arguments, scenario) in
+        [("branches count 16", "queue_waits.js"), ("slow", "slow_launch.js")]
+    {
+        let lab = Lab::new();
+        lab.trace("questions.hip", arguments).succeeded();
+        lab.dagprof("report --format html -o page.html").succeeded();
+        drive(&lab, scenario);
+    }
+}
+
+#[test]
+fn a_killed_run_marks_what_was_in_flight() {
+    let (lab, killed) = (Lab::new(), xtask::workspace::root().join("cli/tests/released/killed"));
+    lab.dagprof(&format!("report {} --format html -o page.html", killed.display())).succeeded();
+    drive(&lab, "killed.js");
+}
+
+#[test]
+fn a_diff_of_several_graphs_opens_on_the_one_that_changed() {
+    let lab = Lab::new();
+    for (folder, state) in [("old", "mended"), ("new", "planted")] {
+        let arguments = format!("one_slow_layer {state}");
+        lab.trace_with(&format!("-d {folder}"), &program("loops.hip"), &arguments).succeeded();
+    }
+    lab.dagprof("diff old new --format html -o page.html").succeeded();
+    drive(&lab, "several_graphs.js");
+}
+
+#[test]
 fn the_page_of_a_diff_marks_the_changes() {
     let lab = Lab::new();
     crate::diffs::trace(&lab, "old", "chain nodes 20");

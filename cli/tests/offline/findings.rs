@@ -1,20 +1,12 @@
 //! Advice, and the cost of tracing that is taken out of it.
 
-use crate::command::{printed, tests_folder};
-use crate::made_up::{MadeUp, json, origin};
+use crate::command::tests_folder;
+use crate::made_up::{json, report_of};
 use serde_json::{Value, json};
 
 fn findings(report: &Value) -> Value {
     let all = report["findings"].as_array().unwrap().iter();
     all.map(|own| json!([own["kind"], own["nodes"], own["saves_ns"]])).collect()
-}
-
-fn report_of(write: impl FnOnce(&mut MadeUp)) -> (Value, String) {
-    let folder = tempfile::tempdir().unwrap();
-    let mut log = MadeUp::new(folder.path(), &origin(1));
-    write(&mut log);
-    log.finish();
-    (json(folder.path(), "report ."), printed(folder.path(), "report ."))
 }
 
 /// Ten launches by node, with 100 ns between the kernels, and ten as wholes.
@@ -77,9 +69,16 @@ fn a_wait_before_the_call_is_the_hosts_and_a_delay_after_it_is_not() {
 #[test]
 fn a_needless_edge_is_found_between_kernels_that_share_no_address() {
     let report = json(&tests_folder().join("released"), "report cuda_edge");
-    let finding = &report["findings"][0];
-    assert_eq!((&finding["kind"], &finding["nodes"]), (&json!("needless_edge"), &json!([30, 31])));
+    let edge = |report: &Value| {
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|own| own["kind"] == "needless_edge")
+            .cloned()
+    };
+    let finding = edge(&report).unwrap();
+    assert_eq!(finding["nodes"], json!([30, 31]));
     assert!(finding["saves_ns"].as_u64().unwrap().abs_diff(417_000) < 10_000, "{finding}");
-    let shared = json(&tests_folder().join("released"), "report cuda_ported");
-    assert_eq!(shared["findings"].as_array().unwrap().len(), 1, "{}", shared["findings"]);
+    assert_eq!(edge(&json(&tests_folder().join("released"), "report cuda_ported")), None);
 }

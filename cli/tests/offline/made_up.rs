@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use trace_log::record::*;
-use trace_log::{Lane, LogWriter, Origin};
+use trace_log::{Bound, Lane, LogWriter, Origin};
 use zerocopy::IntoBytes;
 
 /// The process of the `run`th command in a folder.
@@ -24,6 +24,15 @@ pub fn origin(run: u64) -> Origin {
 pub fn json(folder: &Path, arguments: &str) -> Value {
     serde_json::from_str(&crate::command::printed(folder, &format!("{arguments} --format json")))
         .unwrap()
+}
+
+/// The JSON report and the text of one process.
+pub fn report_of(write: impl FnOnce(&mut MadeUp)) -> (Value, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut log = MadeUp::new(folder.path(), &origin(1));
+    write(&mut log);
+    log.finish();
+    (json(folder.path(), "report ."), crate::command::printed(folder.path(), "report ."))
 }
 
 pub struct MadeUp {
@@ -60,7 +69,15 @@ fn packet(kernel: u32) -> Packet {
 
 impl MadeUp {
     pub fn new(folder: &Path, origin: &Origin) -> Self {
-        let writer = LogWriter::create(folder, origin).unwrap();
+        Self::within(folder, origin, None)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.writer.path().into()
+    }
+
+    pub fn within(folder: &Path, origin: &Origin, bound: Option<Bound>) -> Self {
+        let writer = LogWriter::create_within(folder, origin, bound).unwrap();
         Self {
             writer,
             lane: Lane::new(),

@@ -24,21 +24,20 @@ pub enum Age {
 fn cut(log: &LogReader, age: Age) -> Option<u64> {
     let chunks = log.unread_chunks();
     let (all, mut before) = (chunks.iter().map(|(_, bytes)| bytes).sum::<u64>(), 0);
-    let is_old = |&&(time, bytes): &&(u64, u64)| {
-        let earlier = before;
-        before = earlier + bytes;
-        earlier <= MOST_BYTES
-            && match age {
-                Age::BeforeBytes(left) => all - earlier >= left,
-                Age::BeforeTime(end) => time <= end,
-            }
+    // When each chunk begins, and the bytes before it.
+    let mut begun = chunks.iter().map(|&(time, bytes)| {
+        before += bytes;
+        (time, before - bytes)
+    });
+    let end = match age {
+        Age::BeforeBytes(left) => {
+            begun.take_while(|&(_, before)| before <= MOST_BYTES && all - before >= left).last()?.0
+        }
+        Age::BeforeTime(end) => {
+            begun.find(|&(_, before)| before > MOST_BYTES).map_or(end, |own| own.0.min(end))
+        }
     };
-    chunks
-        .iter()
-        .take_while(is_old)
-        .last()
-        .map(|&(time, _)| time)
-        .filter(|&time| time > log.kept_until())
+    (end > log.kept_until()).then_some(end)
 }
 
 /// The log's next kept part, or `None` if it has no old events. There may be more after this call.

@@ -5,13 +5,16 @@ use trace_log::record::*;
 use trace_log::{Entry, Record, Records};
 
 /// CUPTI may still have records of this many launches that got no time.
-const MOST_UNTIMED: usize = 64;
+const MOST_UNTIMED: usize = 16;
+/// No run of launches that `auto` times by node is longer.
+const LONGEST_SAMPLE: usize = 8;
 
 #[derive(Default)]
 struct Exec {
     is_destroyed: bool,
     /// The node and the kind of each change. Their number is the exec's revision.
     changes: Vec<(u32, u8)>,
+    launches: Vec<u32>,
 }
 
 /// What a first pass over the records tells.
@@ -59,6 +62,7 @@ impl Needed {
             Record::LaunchBegin(&LaunchBegin { launch, exec, as_whole, .. }) => {
                 self.launches
                     .insert(launch, (exec, self.execs.entry(exec).or_default().changes.len()));
+                self.execs.entry(exec).or_default().launches.push(launch);
                 self.untimed.extend((as_whole == UNTIMED).then_some(launch));
             }
             Record::Shape(shape) => _ = self.with_shapes.insert(shape.launch),
@@ -86,8 +90,18 @@ impl Needed {
         let is_in_use =
             |launch: &u32| self.launches.get(launch).is_some_and(|own| revisions.contains(own));
         let mut hidden = FxHashSet::from_iter(self.with_shapes.iter().copied().filter(is_in_use));
-        let untimed = self.untimed.iter().rev().take(MOST_UNTIMED);
-        hidden.extend(untimed.filter(|launch| execs.contains(&self.launches[launch].0)));
+        // On CUDA, a launch can cost the one before it its times, so neighbours stay together.
+        let untimed = FxHashSet::from_iter(self.untimed.iter().rev().take(MOST_UNTIMED));
+        let with_untimed = execs.iter().filter(|_| !untimed.is_empty());
+        for Exec { launches, .. } in with_untimed.filter_map(|id| self.execs.get(id)) {
+            for (index, launch) in launches.iter().enumerate() {
+                if untimed.contains(launch) {
+                    hidden.extend(&launches[index.saturating_sub(1)..=index]);
+                } else if in_flight.contains(launch) {
+                    hidden.extend(launches[index..].iter().take(LONGEST_SAMPLE));
+                }
+            }
+        }
         hidden.retain(|launch| !in_flight.contains(launch));
 
         let mut oldest = FxHashMap::default();
@@ -155,17 +169,15 @@ impl Filter {
             }
             Record::Shape(&Shape { launch, .. })
             | Record::LaunchEnd(&LaunchEnd { launch, .. })
+            | Record::CudaDispatches(&CudaDispatches { call: launch, .. })
+            | Record::CudaWholeLaunch(&CudaWholeLaunch { call: launch, .. })
             | Record::LaunchRetired(&LaunchRetired { launch, .. }) => {
                 self.in_flight.contains(&launch) || self.hidden.contains(&launch)
             }
             Record::LaunchBegin(&LaunchBegin { launch, .. })
             | Record::GraphDispatch(&GraphDispatch { launch, .. })
             | Record::ShortDispatch(&ShortDispatch { launch, .. })
-            | Record::LaunchEdge(&LaunchEdge { launch, .. })
-            | Record::CudaDispatches(&CudaDispatches { call: launch, .. })
-            | Record::CudaWholeLaunch(&CudaWholeLaunch { call: launch, .. }) => {
-                self.in_flight.contains(&launch)
-            }
+            | Record::LaunchEdge(&LaunchEdge { launch, .. }) => self.in_flight.contains(&launch),
             Record::Submitted(own) => self.needed.work.contains_key(&{ own.id }),
             Record::CudaCall(own) => self.needed.requests.contains(&own.call.into()),
             Record::Marker(own) => self.needed.ranges.contains(&{ own.id }),

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. `docs/performance.md` has the method and the figures.
 
+mod advice;
 mod callbacks;
 mod floor;
 mod launches;
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("rebuilds", reading::rebuilds),
     ("convert", reading::convert),
     ("ranks", ranks::run),
+    ("advice", advice::run),
     ("page", page::run),
     ("recording", recording::run),
 ];

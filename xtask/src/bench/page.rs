@@ -21,7 +21,7 @@ pub fn run(folder: &Path) -> Result<()> {
         let page = folder.join(format!("{}.html", layers[variant]));
         Ok(numbers(&mut browser::open(&page, &workspace::root().join("xtask/time_to_use.js"))?)?[0])
     })?;
-    println!("From opening to a selected node, in ms of wall time (target: 2000)");
+    println!("From opening to a selected node, in ms of wall time (target: 1000)");
     println!(
         "  11 nodes: {small}\n  10,001 nodes: {large}, or {} times as long",
         large.over(&small)

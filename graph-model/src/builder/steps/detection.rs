@@ -27,18 +27,6 @@ struct Occurrences {
     time: u64,
 }
 
-impl Occurrences {
-    /// The same action may also occur before the loop.
-    fn first_in_loop(&self) -> usize {
-        let usual =
-            commonest(self.places.windows(2).map(|pair| pair[1] - pair[0])).map(|own| own.0);
-        self.places
-            .windows(2)
-            .find(|pair| Some(pair[1] - pair[0]) == usual)
-            .map_or(0, |pair| pair[0])
-    }
-}
-
 /// How many of the `inner` lie between two of the `outer`, if that is nearly always the same.
 fn ratio(inner: &[usize], outer: &[usize]) -> Option<usize> {
     let before =
@@ -145,10 +133,11 @@ pub fn find_loop(work: &[Work], calls: &[HostCall], actions: &Actions) -> Option
             }
         }
     }
-    let is_later = |&&(id, own): &&(ActionId, &Occurrences)| {
-        (actions.kind(id).is_blocking(), own.first_in_loop())
-    };
-    let &(action, first) = level.members.iter().min_by_key(is_later)?;
+    // One that occurs more often than the others does so before the loop too.
+    let fewest = level.members.iter().map(|(_, own)| own.places.len()).min()?;
+    let &(action, first) = level.members.iter().min_by_key(|&&(id, own)| {
+        (actions.kind(id).is_blocking(), own.places.len() > fewest + 1, own.places[0])
+    })?;
     let sequence = Vec::from_iter(called.iter().map(|&(.., action, _)| action));
     // Where other work comes and goes, a launch or a wait in each pass is evidence enough.
     let is_marked = level.members.len() > 1 && (level.has_launch || level.has_wait);

@@ -1,0 +1,49 @@
+//! Each kind of finding, in a program that plants it and in a twin without it. `cargo xtask bench
+//! advice` compares their times.
+
+use crate::harness::{Lab, each, line_of, list};
+use crate::jobs::{launch, open_mpi};
+use serde_json::Value;
+
+fn findings(kind: &str, state: &str) -> Value {
+    let (lab, arguments) = (Lab::new(), format!("{kind} {state}"));
+    match kind {
+        "late_rank" => launch(open_mpi(&lab), "-d dagprof-trace", "loops.hip", &arguments),
+        _ => lab.trace("loops.hip", &arguments),
+    }
+    .succeeded();
+    lab.json()["findings"].take()
+}
+
+fn check(kind: &str, on_its_line: &str) {
+    let planted = findings(kind, "planted");
+    assert_eq!(planted[0]["kind"], kind, "{planted:#}");
+    assert_eq!(planted[0]["source"]["line"], line_of("loops.hip", on_its_line), "{planted:#}");
+    assert!(list(&planted).iter().all(|own| own["share"].as_f64() >= Some(0.0099)), "{planted:#}");
+    let mended = findings(kind, "mended");
+    assert!(!list(&each(&mended, "kind")).contains(&kind.into()), "{mended:#}");
+}
+
+macro_rules! kinds {
+    ($($kind:ident: $on_its_line:literal,)*) => {$(
+        #[test]
+        fn $kind() {
+            check(stringify!($kind), $on_its_line);
+        }
+    )*};
+}
+
+kinds! {
+    slow_node: "the slow node",
+    slow_kernel: "the slow kernel",
+    needless_edge: "work<<<4",
+    tiny_kernels: "the tiny kernel",
+    rebuild: "work<<<1, 64, 0, on",
+    needless_update: "hipGraphExecUpdate(",
+    host_bound_loop: "the late launch",
+    blocking_copy: "hipMemcpyWithStream",
+    blocking_wait: "the needless wait",
+    idle_gpu: "static void launch(",
+    no_graph: "the first of a layer",
+    late_rank: "static void launch(",
+}
