@@ -149,6 +149,7 @@ export function tableView(shown) {
     ArrowUp: () => shown.select(rows[position() - 1]?.id),
   });
   arrange();
+  turnTo(Math.floor(position() / PAGE_ROWS));
   const paging = [
     button("‹", () => turnTo(page - 1), "Previous rows"),
     button("›", () => turnTo(page + 1), "Next rows"),

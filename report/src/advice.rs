@@ -1,6 +1,6 @@
 //! Findings in sentences, ranked by what they would save.
 
-use crate::loops::{Loop, Shown};
+use crate::loops::{Late, Loop, Shown};
 use crate::summary::Summary;
 use crate::words::{at, brief, capitalized, counted, duration, list, node, often, percent, who};
 use graph_model::{Fault, Finding, Graph, Part, Site};
@@ -154,15 +154,14 @@ fn about_loop(own: Loop, Finding { fault, saves, action, count, .. }: Finding) -
 }
 
 fn about_ranks(shown: &Shown) -> Option<Advice> {
-    let (late, lag) = shown.late?;
+    let Late { rank: late, usual: other, excess } = shown.late?;
     let host = late.steps.median_parts()[Part::Host];
     let usual = |id| {
-        let mut alike = shown
-            .own
+        let mut alike = other
             .steps
             .usual_actions()
-            .filter(|own| shown.own.action(own.0).site == late.action(id).site);
-        alike.next().map_or(0.0, |(.., totals)| shown.own.steps.per_step(totals.host_code))
+            .filter(|own| other.action(own.0).site == late.action(id).site);
+        alike.next().map_or(0.0, |(.., totals)| other.steps.per_step(totals.host_code))
     };
     let excesses = late
         .steps
@@ -171,19 +170,19 @@ fn about_ranks(shown: &Shown) -> Option<Advice> {
     let (action, _) = excesses.max_by(|one, other| one.1.total_cmp(&other.1))?;
     Some(Advice {
         fault: Fault::LateRank,
-        saves: lag.excess,
+        saves: excess,
         share: None,
         graph: None,
         nodes: Vec::new(),
         site: late.action(action).site.clone(),
         evidence: format!(
-            "{} is late in host code, before {}: its GPU waits {} for the host, against {}.",
+            "{} is late in host code, before its call{}: its GPU waits {} for the host, against {}.",
             capitalized(&who(late.process)),
-            late.name_and_site(action),
+            at(&late.action(action).site),
             duration(host),
-            duration(host - lag.excess)
+            duration(host - excess)
         ),
-        remedy: format!("Evening out that work gains up to {}.", duration(lag.excess)),
+        remedy: format!("Evening out that work gains up to {}.", duration(excess)),
     })
 }
 
@@ -211,8 +210,10 @@ pub fn for_loop(shown: &Shown, summaries: &[Summary]) -> Vec<Advice> {
     // Tracing slows the calls that build a graph, so a lesser rest may be its doing.
     let building =
         all.iter().filter(|advice| advice.fault == Fault::Rebuild).map(|advice| advice.saves).max();
-    let is_real =
-        |finding: &Finding| finding.fault != Fault::HostBoundLoop || Some(finding.saves) > building;
+    let is_late = shown.late.is_some_and(|late| std::ptr::eq(late.rank.process, own.process));
+    let is_real = |finding: &Finding| {
+        finding.fault != Fault::HostBoundLoop || Some(finding.saves) > building && !is_late
+    };
     all.extend(
         own.steps.findings().into_iter().filter(is_real).map(|finding| about_loop(own, finding)),
     );

@@ -26,12 +26,12 @@ pub fn title(summary: &Summary) -> String {
         (graph.execs.len() > 1)
             .then(|| counted(graph.execs.len() as u64 + graph.unlisted_execs, execs)),
         some(graph.updates, "update"),
-        gpus(process, &summary.members[0].graph.agents).map(|gpus| format!("on {gpus}")),
         (summary.members.len() > 1)
             .then(|| format!("over {}", counted(summary.members.len(), "rank"))),
         (graph.source.as_ref()).map(|source| {
             format!("{} {}", graph.runtime.info().source_phrase, place(Some(source)))
         }),
+        gpus(process, &summary.members[0].graph.agents).map(|gpus| format!("on {gpus}")),
     ];
     let variant = graph.variant_of.map(|index| format!(", changed from graph {}", first + index));
     let (runtime, facts) = (graph.runtime.title(), list(facts.into_iter().flatten(), usize::MAX));

@@ -3,7 +3,7 @@
 use crate::Report;
 use crate::summary::Summary;
 use crate::words::{at, brief, gpus};
-use graph_model::{Action, ActionId, ActionKind, LateHost, Process, Steps, find_late_host, names};
+use graph_model::{Action, ActionId, ActionKind, Process, Steps, find_late_host, names};
 use std::cmp::Reverse;
 
 /// A process's steps.
@@ -15,11 +15,19 @@ pub struct Loop<'a> {
     pub first: usize,
 }
 
-/// One that stands for all ranks, if there are several.
+/// Of several ranks, the first stands for all.
 pub struct Shown<'a> {
     pub own: Loop<'a>,
     pub ranks: usize,
-    pub late: Option<(Loop<'a>, LateHost)>,
+    pub late: Option<Late<'a>>,
+}
+
+/// A rank that is late in host code, and one that is not.
+#[derive(Clone, Copy)]
+pub struct Late<'a> {
+    pub rank: Loop<'a>,
+    pub usual: Loop<'a>,
+    pub excess: u64,
 }
 
 impl<'a> Loop<'a> {
@@ -94,13 +102,12 @@ impl Report {
         let ranks = Vec::from_iter(all.iter().map(|own| own.process.origin.rank));
         if ranks.len() > 1 && ranks[0].is_some() && ranks.is_sorted_by(|one, next| one < next) {
             let late = find_late_host(&Vec::from_iter(all.iter().map(|own| own.steps)));
-            // Of a large job, only the first rank has timelines.
-            let own = all[late.filter(|late| late.late == 0).map_or(0, |late| late.usual)];
-            return vec![Shown {
-                own,
-                ranks: all.len(),
-                late: late.map(|late| (all[late.late], late)),
-            }];
+            let late = late.map(|late| Late {
+                rank: all[late.late],
+                usual: all[late.usual],
+                excess: late.excess,
+            });
+            return vec![Shown { own: all[0], ranks: all.len(), late }];
         }
         all.sort_by_key(|own| Reverse(own.steps.times.total()));
         all.into_iter().map(|own| Shown { own, ranks: 1, late: None }).collect()

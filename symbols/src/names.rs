@@ -54,6 +54,9 @@ pub fn short(symbol: &str) -> String {
 pub fn brief(name: &str, room: usize) -> String {
     let fits = |name: &String| name.chars().count() <= room;
     let mut whole = name.to_string();
+    if name.matches('<').count() != name.matches('>').count() || name.starts_with('<') {
+        return whole;
+    }
     if !fits(&whole) {
         let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let name = name.replace("(anonymous namespace)::", "");

@@ -8,7 +8,7 @@ module.exports = async (page, address) => {
     "#command",
     "#answers",
     "#graph title",
-    "#timeline title",
+    '#timeline [data-node="0"] title',
     "#details h3",
     "#nodes tbody",
   ]) {

@@ -108,7 +108,8 @@ fn child_graphs_and_loops_keep_their_nodes() {
 fn a_graph_that_is_built_for_each_launch_is_mostly_timed_whole() {
     let (run, _) = trace("", "rebuilt 50");
     assert_has(&run.stderr, "Nodes were timed in 5 of 50 launches");
-    assert_has(&run.stderr, "The graph is built anew for most launches");
+    assert_has(&run.stderr, "is built anew for most launches");
+    assert_has(&run.stderr, "us kernels (");
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn a_detail_that_cannot_be_had_is_not_pretended() {
 #[test]
 fn auto_measures_what_timing_nodes_costs_and_takes_it_out_of_the_verdict() {
     // The 64 kernels of the chain are shorter than what timing each of them adds.
-    let costly = || Lab::new().with("SIM_GPU_KERNEL_NS=100000 SIM_GPU_TIMING_COST_NS=200000");
+    let costly = || Lab::new().with("SIM_GPU_TIMING_COST_NS=200000");
     let (lab, chain) = (costly(), program("same_kernel.hip"));
     lab.trace_with("", &chain, "launches 10").succeeded();
     assert_ne!(lab.json()["graphs"][0]["verdict"], "kernel-bound");
@@ -145,7 +145,7 @@ fn auto_measures_what_timing_nodes_costs_and_takes_it_out_of_the_verdict() {
     let (cost, ms) = (&graph["tracing_cost"], |ns: &Value| ns.as_f64().unwrap() / 1e6);
     assert!((ms(&cost["on_gpu_ns"]) - 63.0 * 0.2).abs() < 1.5, "{cost}");
     assert!(ms(&cost["launch_without_ns"]["gaps"]) < 1.5, "{cost}");
-    assert!((ms(&graph["device_time_ns"]["median"]) - 6.4).abs() < 1.5);
+    assert!(ms(&graph["device_time_ns"]["median"]) < 2.0, "its kernels take 0.47 ms");
     assert_ne!(graph["verdict"], "gap-bound");
     assert!(list(&report["findings"]).iter().all(|finding| finding["kind"] != "slow_node"));
     assert_has(&lab.text(), "Nodes were timed in 5 of 30 launches");

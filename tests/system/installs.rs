@@ -91,8 +91,9 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
     // This also has everything that ships linked anew.
-    let flags =
-        unoptimized("dagprof dagprof-export dagprof-hip dagprof-ompt dagprof-xpti libsqlite3-sys");
+    let flags = unoptimized(
+        "dagprof dagprof-cuda dagprof-export dagprof-hip dagprof-ompt dagprof-xpti libsqlite3-sys",
+    );
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
     fs::remove_dir_all(build).unwrap();
@@ -146,6 +147,7 @@ fn assert_keeps_to_itself(collector: &Path) {
     let others = Vec::from_iter(symbols.lines().filter(|name| !is_runtimes(name))).join(" ");
     let expected = match collector.file_name().unwrap().to_str().unwrap() {
         "libdagprof_hip.so" => "HSA_AMD_TOOL_PRIORITY OnLoad OnUnload dlsym",
+        "libdagprof_cuda.so" => "InitializeInjection InitializeInjectionNvtx2",
         "libxpti_rs.so" => "xptiTraceFinish xptiTraceInit",
         _ => "ompt_start_tool",
     };

@@ -165,7 +165,7 @@ fn workers_that_are_killed_leave_a_trace_each() {
     let report = lab.json();
     assert_eq!(each(&report["graphs"], "launches"), json!(vec![1; 8]));
     for process in list(&report["processes"]) {
-        assert_has(&run.stderr, &format!("Process {}: ", process["pid"]));
+        assert_has(&lab.text(), &format!("Process {}: ", process["pid"]));
         assert_has(&run.stderr, &format!("Process {} did not finish", process["pid"]));
     }
     lab.dagprof("convert -f csv -d out -o fixed").succeeded();

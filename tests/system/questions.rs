@@ -73,7 +73,7 @@ fn each_bound_gets_its_verdict() {
     {
         let (lab, graph) = asked(case);
         assert_eq!(graph["verdict"], verdict.to_lowercase());
-        assert_has(lab.text().lines().nth(3).unwrap(), verdict);
+        assert_has(&lab.text(), &format!("Verdict  {verdict}"));
     }
 }
 
@@ -91,7 +91,10 @@ fn the_critical_path_comes_with_slack_and_gain() {
     assert_eq!((&graph["critical_path"], us(&graph["best_time_ns"])), (&json!([0, 1, 3]), 3300));
     assert_eq!(all_us(&each(&graph["nodes"], "slack_ns")), [0, 0, 2000, 0]);
     assert_eq!(all_us(&each(&graph["nodes"], "gain_ns")), [100, 2000, 0, 200]);
-    assert_has(&lab.text(), "A faster node 1 (solve) gains most: up to 2.00 ms.");
+    assert_has(
+        &lab.text(),
+        "takes 3.00 ms on the critical path of graph 0. A faster one gains up to 2.00 ms.",
+    );
 }
 
 #[test]

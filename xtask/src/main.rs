@@ -63,9 +63,9 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
         .args(arguments))
 }
 
-/// All but the tests that use no HIP, or choose their release.
+/// All but the tests that use no HIP, choose their release, or are about what is done with a log.
 fn test_again_on_hip_7() -> Result<()> {
-    let others = "clients:: cuda:: googletest:: installs:: openmp:: sycl_ _on_the_pinned_release _on_debians_hip_";
+    let others = "clients:: cuda:: findings:: googletest:: installs:: openmp:: pages:: servers:: steps:: sycl_ _on_the_pinned_release _on_debians_hip_";
     let mut cargo = workspace::cargo();
     cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
     cargo.args(["test", "--workspace", "--test", "system", "--"]);

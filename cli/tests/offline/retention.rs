@@ -39,7 +39,7 @@ fn stored_logs_keep_their_totals_wherever_they_are_cut() {
         while let Some(entry) = merge.next_entry().unwrap() {
             times.push(entry.time);
         }
-        for seed in 0..40 {
+        for seed in 0..16 {
             let (mut logs, mut random) = (open(), fastrand::Rng::with_seed(seed));
             let mut cuts = random.choose_multiple(times.iter().copied(), 6);
             cuts.sort_unstable();

@@ -161,7 +161,7 @@ impl Plan<'_> {
     fn findings(&self) -> Vec<Finding> {
         let (kernel, tiny) = (self.slow_kernel(), self.tiny_kernels());
         let is_apart = |node: &Finding| {
-            let others = kernel.iter().chain(&tiny).filter(|other| other.saves > node.saves);
+            let others = kernel.iter().chain(&tiny).filter(|other| other.saves / 2 > node.saves);
             !others.flat_map(|other| &other.nodes).any(|id| *id == node.nodes[0])
         };
         let node = self.slow_node().filter(is_apart);

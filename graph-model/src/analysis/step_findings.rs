@@ -31,7 +31,8 @@ pub fn find_late_host(ranks: &[&Steps]) -> Option<LateHost> {
     let (&(longest, late), (ns, usual)) = (hosts.last()?, hosts[(hosts.len() - 1) / 2]);
     let [low, step, high] = ranks[late].times.quartiles()?;
     // Hosts differ by chance too. And if the others' steps are longer, nobody waits for this one.
-    let stands_out = longest - ns > (ns / 2).max(step / 20).max(high - low);
+    let stands_out = longest - ns
+        > (ns / 2).max(step / 20).max(2 * (high - low) / ranks[late].times.count().isqrt());
     let is_awaited = step.saturating_add(step / 20) >= ranks[usual].times.median()?;
     (stands_out && is_awaited).then_some(LateHost { late, usual, excess: longest - ns })
 }

@@ -24,16 +24,21 @@ pub fn beginnings(
         return marked.step_by(anchor.stride).collect();
     }
     let waits = calls.iter().filter(|call| call.action == anchor.action).step_by(anchor.stride);
-    let mut waits = waits.peekable();
-    // The work before the first wait is a step too.
-    let first =
-        waits.peek().filter(|wait| work.first().is_some_and(|own| own.called < wait.span.end));
-    let (first, mut next) = (first.map(|_| 0), 0);
+    let mut next = 0;
     let after = |wait: &HostCall| {
         next += work[next..].iter().position(|own| own.called >= wait.span.end)?;
         Some(next)
     };
-    let mut beginnings = Vec::from_iter(first.into_iter().chain(waits.map_while(after)));
+    let mut beginnings = Vec::from_iter(waits.map_while(after));
+    // No wait comes before the first step, and no step after the last wait.
+    let Some(usual) =
+        beginnings.get(beginnings.len().saturating_sub(1) / 2).map(|&index| work[index].action)
+    else {
+        return beginnings;
+    };
+    beginnings.pop_if(|&mut last| work[last].action != usual);
+    let first = work[..beginnings[0]].iter().position(|own| own.action == usual);
+    beginnings.splice(..0, first);
     beginnings.dedup();
     beginnings
 }

@@ -135,10 +135,19 @@ pub fn find_loop(work: &[Work], calls: &[HostCall], actions: &Actions) -> Option
     }
     // One that occurs more often than the others does so before the loop too.
     let fewest = level.members.iter().map(|(_, own)| own.places.len()).min()?;
-    let &(action, first) = level.members.iter().min_by_key(|&&(id, own)| {
-        (actions.kind(id).is_blocking(), own.places.len() > fewest + 1, own.places[0])
-    })?;
+    let members = level.members.iter().filter(|(_, own)| own.places.len() <= fewest + 1);
+    let (waits, on_gpu): (Vec<_>, Vec<_>) =
+        members.partition(|(id, _)| actions.kind(*id).is_blocking());
+    let first_on_gpu = on_gpu.into_iter().min_by_key(|(_, own)| own.places[0]);
+    let last_wait = waits.into_iter().max_by_key(|(_, own)| own.places[0]);
     let sequence = Vec::from_iter(called.iter().map(|&(.., action, _)| action));
+    // A step that begins with an inner loop is marked by the wait that ends it.
+    let precedes_inner_loop = |(_, wait): &(ActionId, &Occurrences)| {
+        let mut later = sequence[wait.places[wait.places.len() / 2]..].iter();
+        let next = later.find(|&&id| actions.kind(id).is_on_gpu());
+        next.and_then(|id| all.get(id)).is_some_and(|next| next.places.len() > fewest * 3 / 2)
+    };
+    let (action, first) = last_wait.filter(precedes_inner_loop).or(first_on_gpu).or(last_wait)?;
     // Where other work comes and goes, a launch or a wait in each pass is evidence enough.
     let is_marked = level.members.len() > 1 && (level.has_launch || level.has_wait);
     let stride = if is_marked { 1 } else { stride(&sequence, &first.places)? };

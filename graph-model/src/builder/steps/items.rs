@@ -55,9 +55,14 @@ pub struct Launched {
     pub action: ActionId,
     /// By node.
     pub parts: Vec<Part>,
-    /// Of its last launch that was timed by node.
+}
+
+/// How launches that are timed as wholes divide.
+#[derive(Default)]
+pub struct Sample {
+    /// Of the last launch that was timed by node.
     pub latest: Option<Parts>,
-    pub has_wholes: bool,
+    pub is_needed: bool,
 }
 
 #[derive(Default)]
@@ -67,6 +72,7 @@ pub struct Actions {
     /// A graph that is built anew is the same action, though some nodes in between may differ.
     launch_ids: FxHashMap<(Beginning, Option<Text>, Option<u16>), ActionId>,
     pub graphs: FxHashMap<usize, Launched>,
+    pub samples: FxHashMap<ActionId, Sample>,
 }
 
 /// NCCL's and RCCL's kernels have the library in their name.
@@ -113,12 +119,7 @@ impl Actions {
                 _ if is_collective(&node.symbol) => Part::Collectives,
                 _ => Part::Kernels,
             };
-            Launched {
-                action,
-                parts: graph.nodes.iter().map(part).collect(),
-                latest: None,
-                has_wholes: false,
-            }
+            Launched { action, parts: graph.nodes.iter().map(part).collect() }
         };
         let id = self.graphs.entry(index).or_insert_with(describe).action;
         let action = &mut self.all[id as usize];

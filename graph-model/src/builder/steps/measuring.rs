@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 /// Between two nodes of a graph, too, the GPU is idle for up to this long.
 const NODE_GAP_NS: u64 = 1000;
+/// Until so many launches are over, it is not known whether later ones are timed as wholes.
+const FIRST_SAMPLE: u64 = 8;
 /// In a timeline with more dispatches, each launch is one bar.
 const MOST_SLICES: usize = 20_000;
 
@@ -58,7 +60,7 @@ fn divide(spans: &[(Part, Span)], within: Span) -> Parts {
 impl Batch<'_> {
     fn add_spans(&mut self, own: &Work) {
         let (spans, kind) = (&mut *self.overhang, self.actions.kind(own.action));
-        let launched = own.graph().and_then(|graph| self.actions.graphs.get_mut(&graph));
+        let launched = own.graph().and_then(|graph| self.actions.graphs.get(&graph));
         match (&own.content, launched) {
             (Content::Nodes(_, timeline), Some(launched)) => {
                 spans.push((Part::Gaps, own.span));
@@ -68,13 +70,15 @@ impl Batch<'_> {
                 spans.extend(
                     nodes.map(|own| (own.node.and_then(part).unwrap_or(Part::Kernels), own.span)),
                 );
-                if launched.has_wholes || launched.latest.is_none() || timeline.number < 8 {
-                    launched.latest = Some(divide(&spans[first..], own.span));
+                let sample = self.actions.samples.entry(own.action).or_default();
+                if sample.is_needed || timeline.number < FIRST_SAMPLE {
+                    sample.latest = Some(divide(&spans[first..], own.span));
                 }
             }
-            (Content::Whole(_), Some(launched)) => {
-                launched.has_wholes = true;
-                let Some(parts) = launched.latest else {
+            (Content::Whole(_), _) => {
+                let sample = self.actions.samples.entry(own.action).or_default();
+                sample.is_needed = true;
+                let Some(parts) = sample.latest else {
                     return spans.push((Part::WholeLaunches, own.span));
                 };
                 // It divides as the launch that was timed by node, whose gaps the tracer widened.
