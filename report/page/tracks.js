@@ -5,6 +5,8 @@ import { duration, fitted } from "./words.js";
 
 const LANE = 28;
 const AXIS = 22;
+/** Bars thinner than a pixel that touch are drawn as one, up to this width. */
+const WIDEST_GROUP = 12;
 
 /**
  * @param {number} scale pixels for a nanosecond
@@ -66,26 +68,24 @@ export function tracks(label, bars) {
   const draw = () => {
     if (pane.clientWidth === 0) return;
     const [pixels, view] = [scale(), [pane.scrollLeft, pane.scrollLeft + pane.clientWidth]];
-    const reached = bars.lanes.map(() => -1);
-    /** @type {SVGElement[][]} */
-    const [others, chosen] = [[], []];
+    /** @type {{ bar: number, x: number, end: number }[][]} */
+    const [latest, others, chosen] = [[], [], []];
     bars.lane.forEach((lane, bar) => {
       const x = Math.max(0, bars.start[bar]) * pixels;
-      const width = Math.min(bars.time, bars.start[bar] + bars.duration[bar]) * pixels - x;
-      if (width < 0 || x + width < view[0] || x > view[1]) return;
+      const end = Math.min(bars.time, bars.start[bar] + bars.duration[bar]) * pixels;
+      if (end < x || end < view[0] || x > view[1]) return;
+      const before = latest[lane];
       if (bars.isSelected(bar)) {
-        chosen.push(barShape(bars, bar, x, Math.max(4, width)));
-      } else if (x + width >= reached[lane] + 1.5) {
-        // Several within one pixel are drawn as one.
-        reached[lane] = x + Math.max(1, width);
-        others.push(barShape(bars, bar, x, Math.max(1.5, width)));
+        chosen.push({ bar, x, end: Math.max(end, x + 4) });
+      } else if (before && end - x < 1 && x < before.end + 1 && end - before.x < WIDEST_GROUP) {
+        before.end = Math.max(before.end, end);
+      } else {
+        latest[lane] = { bar, x, end: Math.max(end, x + 1.5) };
+        others.push(latest[lane]);
       }
     });
-    picture.replaceChildren(
-      axis(pixels, view, AXIS + bars.lanes.length * LANE),
-      ...others,
-      ...chosen,
-    );
+    const shapes = others.concat(chosen).map(({ bar, x, end }) => barShape(bars, bar, x, end - x));
+    picture.replaceChildren(axis(pixels, view, AXIS + bars.lanes.length * LANE), ...shapes);
   };
   /** @param {number} factor */
   const zoomBy = (factor) => {
