@@ -80,6 +80,14 @@ fn about_graph(graph: &Graph, number: usize, finding: Finding, launches: f64) ->
             ),
             fusing(&gain),
         ),
+        Fault::HostNode => (
+            format!(
+                "In graph {number}, the GPU waits for {}{place}{}.",
+                name(0),
+                if nodes.len() > 1 { ", and for other host nodes" } else { "" }
+            ),
+            format!("Doing that work on the GPU, or outside the graph, gains up to {gain}."),
+        ),
         _ => (
             format!(
                 "Graph {number}, begun{}, is built anew for most launches, while the GPU is idle.",

@@ -116,7 +116,7 @@ pub fn slow_step(own: Loop, slow: &SlowStep) -> String {
             false if is_late => "before",
             false => "in",
         };
-        let extra = (more >= 0.5 && !is_late)
+        let extra = (more >= 0.5 && !is_late && own.action(id).kind.is_on_gpu())
             .then(|| format!(", which ran {} more", counted(more.round() as u64, "time")));
         format!(", {relation} {}{}", own.name_and_site(id), extra.unwrap_or_default())
     });

@@ -100,6 +100,14 @@ static Step tiny_kernels() {
   });
 }
 
+static Step host_node() {
+  return launching([] {
+    four_kernels(ours, MS);
+    if (is_planted) CHECK(hipLaunchHostFunc(stream, [](void *) { work_on_host(); }, nullptr));
+    suspect<<<1, 64, 0, stream>>>(ours, MS);
+  });
+}
+
 // It takes long to build, and little time to run.
 static hipGraph_t wide_graph() {
   hipGraph_t graph = capture([] { four_kernels(ours, 100 * US); });
@@ -257,7 +265,8 @@ int main(int, char **words) {
       CASE(slow_node),       CASE(slow_kernel),     CASE(needless_edge), CASE(tiny_kernels),
       CASE(rebuild),         CASE(needless_update), CASE(idle_gpu),      CASE(no_graph),
       CASE(host_bound_loop), CASE(blocking_copy),   CASE(blocking_wait), CASE(late_rank),
-      CASE(marked),          CASE(uncapturable),    CASE(server),        CASE(one_slow_layer)};
+      CASE(marked),          CASE(uncapturable),    CASE(server),        CASE(one_slow_layer),
+      CASE(host_node)};
   arguments = words;
   is_planted = option(words, words[1]) == "planted";
   stream = new_stream();

@@ -38,6 +38,7 @@ kinds! {
     slow_kernel: "the slow kernel",
     needless_edge: "work<<<4",
     tiny_kernels: "the tiny kernel",
+    host_node: "hipLaunchHostFunc",
     rebuild: "work<<<1, 64, 0, on",
     needless_update: "hipGraphExecUpdate(",
     host_bound_loop: "the late launch",

@@ -19,6 +19,8 @@ pub enum Fault {
     /// It joins nodes that have no address in common.
     NeedlessEdge,
     TinyKernels,
+    /// The GPU waits for a node that runs on the host.
+    HostNode,
     /// The graph is built or instantiated anew for most launches.
     Rebuild,
     /// The GPU is idle until the program calls for more work.
@@ -40,6 +42,7 @@ impl Fault {
             Self::SlowKernel => "slow_kernel",
             Self::NeedlessEdge => "needless_edge",
             Self::TinyKernels => "tiny_kernels",
+            Self::HostNode => "host_node",
             Self::Rebuild => "rebuild",
             Self::HostBoundLoop => "host_bound_loop",
             Self::BlockingCopy => "blocking_copy",
@@ -95,6 +98,46 @@ impl Plan<'_> {
         node.kind == NodeKind::Kernel
             && node.times.count() > 0
             && self.weights[id as usize] < TINY_KERNEL_NS
+    }
+
+    fn all_gaps(&self) -> Option<u64> {
+        self.graph.tracing_cost().map(|cost| cost.launch.gaps).or(self
+            .graph
+            .launch_times
+            .gaps
+            .median())
+    }
+
+    /// They are not timed, so this takes the gaps before the work that follows them.
+    fn host_nodes(&self) -> Option<Finding> {
+        let (graph, is_host) =
+            (self.graph, |&id: &NodeId| self.graph.nodes[id as usize].kind == NodeKind::Host);
+        let nodes = Vec::from_iter((0..graph.nodes.len() as NodeId).filter(is_host));
+        nodes.first()?;
+        let mut is_held = vec![false; graph.order.before.len()];
+        for &vertex in graph.order.sorted.as_ref()? {
+            let holds = |&from: &NodeId| match graph.nodes.get(from as usize) {
+                Some(node) if node.kind == NodeKind::Host => true,
+                node => node.is_none_or(|node| node.work_id.is_none()) && is_held[from as usize],
+            };
+            is_held[vertex as usize] = graph.order.before[vertex as usize].iter().any(holds);
+        }
+        let gaps = |timeline: &&Timeline| {
+            let mut reached = timeline.steps[0].span.start;
+            let gap = |step: &Step| {
+                let gap = step.span.start.saturating_sub(reached);
+                reached = reached.max(step.span.end);
+                if step.node.is_some_and(|id| is_held.get(id as usize) == Some(&true)) {
+                    gap
+                } else {
+                    0
+                }
+            };
+            timeline.steps.iter().map(gap).fold(0, u64::saturating_add)
+        };
+        let gaps =
+            Durations::from_iter(graph.launch_times.timelines().iter().map(gaps)).median()?;
+        Some(Finding::new(Fault::HostNode, gaps.min(self.all_gaps()?), nodes))
     }
 
     fn slow_node(&self) -> Option<Finding> {
@@ -153,9 +196,11 @@ impl Plan<'_> {
         let gaps = Durations::from_iter(links().filter_map(gap))
             .median()?
             .saturating_mul(links().count() as u64);
-        let all_gaps =
-            graph.tracing_cost().map(|cost| cost.launch.gaps).or(graph.launch_times.gaps.median());
-        Some(Finding::new(Fault::TinyKernels, starts.saturating_add(gaps.min(all_gaps?)), nodes))
+        Some(Finding::new(
+            Fault::TinyKernels,
+            starts.saturating_add(gaps.min(self.all_gaps()?)),
+            nodes,
+        ))
     }
 
     fn findings(&self) -> Vec<Finding> {
@@ -168,7 +213,7 @@ impl Plan<'_> {
         let edge = self.graph.needless_edge(&self.schedule.path, &self.weights);
         let edge = edge
             .map(|((from, to), saves)| Finding::new(Fault::NeedlessEdge, saves, vec![from, to]));
-        [node, kernel, tiny, edge].into_iter().flatten().collect()
+        [node, kernel, tiny, edge, self.host_nodes()].into_iter().flatten().collect()
     }
 }
 
