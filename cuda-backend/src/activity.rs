@@ -1,9 +1,8 @@
 //! Writes the times in CUPTI's buffers to the log.
 
-use crate::attachment::check;
 use crate::content::grid_of;
 use crate::devices::{self, HOST};
-use crate::libraries::{ask, cupti};
+use crate::libraries::{ask, check, cupti};
 use crate::{LOG, buffers};
 use bindings::cuda::*;
 use collector::{c_bytes, lock};

@@ -1,9 +1,9 @@
 //! Takes CUPTI's one place for a tool, and gives it up at exit or to another tool.
 
-use crate::libraries::{self, ask, cupti};
-use crate::{activity, calls, modes, other_tools};
+use crate::libraries::{self, check, cupti};
+use crate::{activity, calls, modes};
 use bindings::cuda::*;
-use collector::{c_bytes, lock, without_signals};
+use collector::{lock, without_signals};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -16,19 +16,6 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(50);
 static SUBSCRIBER: Mutex<Option<usize>> = Mutex::new(None);
 /// A forked child must leave its parent's CUPTI alone.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
-
-pub fn check(status: u32) -> Result<(), String> {
-    if status == 0 {
-        return Ok(());
-    }
-    // SAFETY: it gives a static C string.
-    let name =
-        unsafe { ask(|name| (cupti().cuptiGetResultString)(status, name)).map(|own| c_bytes(own)) };
-    Err(format!(
-        "CUPTI gave error {status} ({})",
-        String::from_utf8_lossy(name.unwrap_or_default())
-    ))
-}
 
 pub fn attach() -> Result<(), String> {
     libraries::load()?;
@@ -50,7 +37,6 @@ pub fn attach() -> Result<(), String> {
     let started =
         activity::start().and_then(|()| modes::start()).and_then(|()| calls::start(subscriber));
     started.and_then(start_flusher).inspect_err(|_| _ = detach())?;
-    other_tools::watch();
     // SAFETY: the library is never unloaded. CUDA's own handlers are older, and so run later.
     unsafe { libc::atexit(flush_at_exit) };
     Ok(())

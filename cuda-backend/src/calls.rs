@@ -1,8 +1,7 @@
 //! CUPTI's callbacks: which of the driver's functions are watched, and what is done for each.
 
-use crate::attachment::check;
 use crate::content::Content;
-use crate::libraries::{ask, cupti};
+use crate::libraries::{ask, check, cupti};
 use crate::modes::{self, Need};
 use crate::{LOG, devices, execs, launches, nodes};
 use bindings::cuda::*;

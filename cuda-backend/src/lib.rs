@@ -8,6 +8,7 @@ mod calls;
 mod content;
 mod devices;
 mod execs;
+mod injection;
 mod launches;
 mod libraries;
 mod modes;
@@ -17,17 +18,5 @@ mod other_tools;
 mod outline;
 
 use collector::Log;
-use std::ffi::c_int;
 
 static LOG: Log = Log::new("cuda");
-
-/// The driver calls this from `cuInit`, before there is a context.
-#[unsafe(no_mangle)]
-extern "C" fn InitializeInjection() -> c_int {
-    LOG.guard(|| {
-        if let Err(cause) = attachment::attach() {
-            LOG.warn(&format!("CUDA is not traced: {cause}."));
-        }
-    });
-    1
-}

@@ -1,7 +1,7 @@
 //! Finds the driver and CUPTI at run time. Neither is linked.
 
 use bindings::cuda::*;
-use collector::loaded;
+use collector::{c_bytes, loaded};
 use libloading::os::unix::{Library, RTLD_LAZY};
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -139,4 +139,18 @@ pub fn load() -> Result<(), String> {
     })?;
     let libraries = (driver, Cupti::of(cupti)?);
     LOADED.set(libraries).map_err(|_| "the driver started twice".into())
+}
+
+/// For what one of CUPTI's functions returns.
+pub fn check(status: u32) -> Result<(), String> {
+    if status == 0 {
+        return Ok(());
+    }
+    // SAFETY: it gives a static C string.
+    let name =
+        unsafe { ask(|name| (cupti().cuptiGetResultString)(status, name)).map(|own| c_bytes(own)) };
+    Err(format!(
+        "CUPTI gave error {status} ({})",
+        String::from_utf8_lossy(name.unwrap_or_default())
+    ))
 }

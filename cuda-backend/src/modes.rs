@@ -1,8 +1,7 @@
 //! Which kinds of record CUPTI makes. That is one setting for the whole process, so each call says
 //! which modes it accepts, and the mode changes only when all calls in progress accept the new one.
 
-use crate::attachment::check;
-use crate::libraries::cupti;
+use crate::libraries::{check, cupti};
 use bindings::cuda::*;
 use collector::lock;
 use std::sync::atomic::{AtomicBool, Ordering};

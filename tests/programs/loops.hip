@@ -201,7 +201,8 @@ static Step no_graph() {
 }
 
 static Step late_rank() {
-  const bool is_late = is_planted && std::string(getenv("OMPI_COMM_WORLD_RANK")) == "1";
+  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+  const bool is_late = is_planted && rank != nullptr && std::string(rank) == "1";
   return [is_late, exec = usual_exec()] {
     if (is_late) work_on_host();
     launch(exec), wait();

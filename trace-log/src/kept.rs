@@ -2,8 +2,8 @@
 //! its own beside the log, and is replaced as a whole.
 
 use crate::chunks::{Chunk, Resume};
+use crate::entry::Entry;
 use crate::layout::{FREE_MAGIC, FileHeader, record_size, record_word};
-use crate::merge::Entry;
 use crate::record::{Body, Thread, Tick, is_timed};
 use std::collections::HashMap;
 use std::fs::{self, File};

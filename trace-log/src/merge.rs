@@ -1,30 +1,13 @@
 //! Streams the records of one process's logs in the order in which they were written.
 
 use crate::chunks::{Chunk, Resume};
+use crate::entry::Entry;
 use crate::kept::{Kept, Position, Records};
 use crate::layout::{WORD, record_at, record_size};
 use crate::reader::{LogReader, ReadError, WriterState};
 use crate::record::{Record, is_timed};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use zerocopy::FromBytes;
-
-pub struct Entry<'a> {
-    /// The index of the log, whose ids the record uses.
-    pub log: usize,
-    pub thread: u32,
-    /// Its place in the order: its own time, or that of the thread's last record with one.
-    pub time: u64,
-    pub record: Record<'a>,
-    pub tail: &'a [u8],
-}
-
-impl Entry<'_> {
-    /// The tail as a list.
-    pub fn elements<T: FromBytes>(&self) -> impl Iterator<Item = T> {
-        self.tail.chunks_exact(size_of::<T>()).filter_map(|bytes| T::read_from_bytes(bytes).ok())
-    }
-}
 
 struct Cursor<'a> {
     log: usize,

@@ -1,6 +1,7 @@
 //! What changed between two runs. `docs/diff.md` gives the rules.
 
 mod account;
+mod figures;
 mod gate;
 mod json;
 mod markdown;

@@ -1,8 +1,8 @@
 //! The steps and the blocks of two runs, compared. The gate does not judge these: it has their parts.
 
 use super::Diff;
+use super::figures::{shift_sentence, signed};
 use super::pairs::Pair;
-use super::words::{shift_sentence, signed};
 use crate::loops::Loop;
 use crate::step_answers::part_name;
 use crate::structure::{block_name, total_time};

@@ -1,6 +1,7 @@
 //! A diff in sentences and tables, for every format.
 
 use super::account::{Amount, Kind, Part};
+use super::figures::{shift_sentence, signed};
 use super::pairs::{Pair, has_twin};
 use super::rules::{Gated, is_called};
 use super::steps::BlockShift;
@@ -9,7 +10,7 @@ use crate::answers::{Answer, title};
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
 use crate::words::{counted, duration, list, percent, place, shortened};
-use graph_model::{Graph, Shift, Source, Trend};
+use graph_model::{Graph, Source, Trend};
 use std::collections::BTreeMap;
 
 const MOST_WORK_ROWS: usize = 8;
@@ -30,17 +31,6 @@ impl Row<'_> {
     }
 }
 
-pub fn signed(ns: f64, plus: &str) -> String {
-    let sign = if ns <= -0.5 {
-        "-"
-    } else if ns >= 0.5 {
-        plus
-    } else {
-        ""
-    };
-    format!("{sign}{}", duration(ns.abs().round() as u64))
-}
-
 fn name_of(part: &Part) -> &str {
     match part.kind {
         Kind::Work => &part.name,
@@ -51,17 +41,6 @@ fn name_of(part: &Part) -> &str {
         Kind::Idle => "(waiting for the host)",
         Kind::BeforeAndAfter => "(start-up and exit)",
     }
-}
-
-pub fn shift_sentence(shift: Shift) -> String {
-    let [old, new] = [shift.old_median, shift.new_median].map(duration);
-    let judgement = match shift.trend {
-        Trend::Slower => "slower",
-        Trend::Faster => "faster",
-        Trend::WithinNoise => "within noise",
-        Trend::TooFewSamples => "too few launches to tell",
-    };
-    format!("{old} to {new} ({:+.1}%, medians): {judgement}.", shift.percent())
 }
 
 impl Pair<'_> {
