@@ -5,6 +5,7 @@ use clap::builder::BoolishValueParser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Parser, ValueEnum};
 use graph_model::Numbers;
+use regex_lite::Regex;
 use report::{Gated, Rules};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -22,6 +23,9 @@ pub struct Arguments {
     pub subcommand: Option<Subcommand>,
     #[command(flatten)]
     pub trace: Trace,
+    /// rocprofv3's short form of --version
+    #[arg(short = 'v', hide = true, action = clap::ArgAction::Version)]
+    short_version: (),
 }
 
 /// A switch is on if it stands alone. As in rocprofv3, `false` may follow it.
@@ -100,6 +104,12 @@ pub struct Trace {
     #[arg(long, value_enum, ignore_case = true, default_value_t = Unit::Sec, value_name = "UNIT")]
     #[arg(help_heading = "Running")]
     pub collection_period_unit: Unit,
+    /// Collect only from each roctxProfilerResume to the next roctxProfilerPause
+    #[arg(long, help_heading = "Running")]
+    pub selected_regions: Option<bool>,
+    /// Let those regions nest, so that only the outermost pause ends one
+    #[arg(long, help_heading = "Running")]
+    pub selected_regions_ref_count: Option<bool>,
     /// Time a graph's `nodes`, only each whole `launch`, the nodes of every Nth (`sample:N`), or of a
     /// few (`auto`) [default: auto for CUDA, nodes for HIP]
     #[arg(long, value_name = "DETAIL", env = DETAIL_VARIABLE, help_heading = "Running")]
@@ -211,6 +221,9 @@ pub struct Output {
     /// The same, in one table for each kind of row
     #[arg(short = 'D', long)]
     pub summary_per_domain: Option<bool>,
+    /// The same, in one table for the kinds that each expression matches, as in 'KERNEL_DISPATCH|MEMORY_COPY'
+    #[arg(long, num_args = 1.., value_name = "REGEX", value_parser = parse_group)]
+    pub summary_groups: Vec<Regex>,
     #[arg(short = 'u', long, value_enum, ignore_case = true, default_value_t = Unit::Nsec, value_name = "UNIT")]
     pub summary_units: Unit,
     /// `stderr`, `stdout`, or the end of a file's name
@@ -225,6 +238,11 @@ pub struct Output {
     /// Name a kernel after the ROCTx range around it
     #[arg(long)]
     pub kernel_rename: Option<bool>,
+}
+
+/// It must match the whole of a name.
+fn parse_group(expression: &str) -> Result<Regex, regex_lite::Error> {
+    Regex::new(expression).and_then(|_| Regex::new(&format!("^(?:{expression})$")))
 }
 
 /// Flags that tune what dagprof does not have: it preloads no ROCTx library, installs no signal

@@ -41,7 +41,9 @@ impl Domains {
 
 impl Output {
     pub fn prints_statistics(&self) -> bool {
-        self.summary == Some(true) || self.summary_per_domain == Some(true)
+        self.summary == Some(true)
+            || self.summary_per_domain == Some(true)
+            || !self.summary_groups.is_empty()
     }
 
     pub fn asks_for_anything(&self) -> bool {

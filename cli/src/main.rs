@@ -50,7 +50,7 @@ fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     let words = refusals::refuse(std::env::args_os().collect())?;
-    let Arguments { subcommand, trace } = Arguments::parse_from(&words);
+    let Arguments { subcommand, trace, .. } = Arguments::parse_from(&words);
     match (subcommand, &trace.input) {
         (Some(Subcommand::Report(report)), _) => {
             reporting::report(&report).map(|()| ExitCode::SUCCESS)

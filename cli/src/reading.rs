@@ -17,12 +17,22 @@ use trace_log::ReadError;
 const MOST_IN_FULL: usize = 16;
 const MOST_TRIES: usize = 20;
 
+/// rocprofv3's files are read where they are named, or where a folder has no log.
+fn open_any(path: &Path) -> Result<Trace> {
+    let own = Trace::open(path);
+    let has_no_log = path.is_file() || matches!(own, Err(graph_model::Error::NoTrace { .. }));
+    match has_no_log.then(|| rocprof_import::files_at(path)).filter(|files| !files.is_empty()) {
+        Some(files) if own.is_err() => Ok(rocprof_import::open(&files)?),
+        _ => Ok(own?),
+    }
+}
+
 pub fn open(path: &Path, part: &Part) -> Result<Trace> {
     open_run(path, part.run, part)
 }
 
 pub fn open_run(path: &Path, run: Option<RunChoice>, part: &Part) -> Result<Trace> {
-    let mut trace = Trace::open(path)?;
+    let mut trace = open_any(path)?;
     runs::choose(&mut trace, run.unwrap_or(RunChoice::Newest), path)?;
     if let Some(ranks) = &part.rank {
         let highest = trace.processes.iter().filter_map(|logs| logs.origin().rank).max();

@@ -1,7 +1,7 @@
 //! `--summary`: durations by name, as a table.
 
 use crate::arguments::Output;
-use crate::output::show;
+use crate::output::{say, show};
 use clap::ValueEnum;
 use export::{Domain, Statistics};
 use report::Align::{Left, Right};
@@ -66,6 +66,16 @@ pub fn print(
         domains
             .iter()
             .try_for_each(|&domain| write_table(statistics, &[domain], output, &mut text))?;
+    }
+    for group in &output.summary_groups {
+        let matched =
+            Vec::from_iter(statistics.domains().filter(|domain| group.is_match(domain.title())));
+        if matched.is_empty() {
+            let titles = Vec::from_iter(domains.iter().map(|domain| domain.title())).join(", ");
+            say(format_args!("the summary group {group} matches none of: {titles}"));
+        } else {
+            write_table(statistics, &matched, output, &mut text)?;
+        }
     }
     if output.summary == Some(true) {
         write_table(statistics, &domains, output, &mut text)?;

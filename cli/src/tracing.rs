@@ -183,6 +183,10 @@ impl<'a> Run<'a> {
         if let Some(detail) = arguments.graph_detail {
             command.env(trace_log::DETAIL_VARIABLE, detail.to_string());
         }
+        if arguments.selected_regions == Some(true) {
+            let nests = arguments.selected_regions_ref_count == Some(true);
+            command.env(trace_log::REGIONS_VARIABLE, if nests { "nested" } else { "selected" });
+        }
         let ns = |time: f64| (time * arguments.collection_period_unit.ns()) as u64;
         let periods: Vec<_> = arguments
             .collection_period

@@ -16,7 +16,6 @@ pub mod markers;
 pub mod periods;
 mod pointers;
 mod return_slots;
-mod roles;
 mod stack;
 mod stderr;
 
@@ -24,5 +23,4 @@ pub use guards::{lock, without_signals};
 pub use imports::{Import, imports};
 pub use log::Log;
 pub use pointers::{c_bytes, c_slice};
-pub use roles::role_of;
 pub use stderr::warn;

@@ -1,8 +1,8 @@
 //! When to collect: in the periods that the user chose, unless the program has paused it.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use trace_log::{PERIODS_VARIABLE, now};
+use std::sync::atomic::{AtomicU64, Ordering};
+use trace_log::{PERIODS_VARIABLE, REGIONS_VARIABLE, now};
 
 struct Period {
     delay: u64,
@@ -20,7 +20,26 @@ static PERIODS: LazyLock<Vec<Period>> = LazyLock::new(|| {
     })
 });
 
-static PAUSED: AtomicBool = AtomicBool::new(false);
+/// The regions that the program has resumed and not yet paused.
+struct Regions {
+    open: AtomicU64,
+    /// How many of them count. With 1, any pause ends them all.
+    deepest: u64,
+}
+
+static REGIONS: LazyLock<Regions> = LazyLock::new(|| {
+    let (open, deepest) = match &*std::env::var(REGIONS_VARIABLE).unwrap_or_default() {
+        "" => (1, 1),
+        "selected" => (0, 1),
+        "nested" => (0, u64::MAX),
+        _ => {
+            crate::warn(&format!("{REGIONS_VARIABLE} is unreadable; collecting from the start"));
+            (1, 1)
+        }
+    };
+    Regions { open: AtomicU64::new(open), deepest }
+});
+
 static LOADED_AT: AtomicU64 = AtomicU64::new(0);
 
 #[used]
@@ -42,12 +61,17 @@ impl Period {
 }
 
 pub fn set_paused(paused: bool) {
-    PAUSED.store(paused, Ordering::Relaxed);
+    let next = |open: u64| match paused {
+        true => open.checked_sub(1),
+        false => (open < REGIONS.deepest).then(|| open + 1),
+    };
+    // It fails where there is nothing to change.
+    let _ = REGIONS.open.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next);
 }
 
 #[inline]
 pub fn is_collecting() -> bool {
-    !PAUSED.load(Ordering::Relaxed) && (PERIODS.is_empty() || is_in_a_period())
+    REGIONS.open.load(Ordering::Relaxed) > 0 && (PERIODS.is_empty() || is_in_a_period())
 }
 
 fn is_in_a_period() -> bool {

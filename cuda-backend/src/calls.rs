@@ -78,7 +78,7 @@ pub fn start(subscriber: CUpti_SubscriberHandle) -> Result<(), String> {
             })?)
         };
         let name = std::str::from_utf8(name).ok()?;
-        Some((classify(name), collector::role_of(name).map(|role| (role, name.as_bytes()))))
+        Some((classify(name), trace_log::role_of(name).map(|role| (role, name.as_bytes()))))
     };
     let functions = FUNCTIONS
         .get_or_init(|| (0..MOST_FUNCTIONS).map(|id| function(id).unwrap_or_default()).collect());

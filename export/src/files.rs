@@ -6,6 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+/// Of one write. Smaller ones cost more in the kernel, and larger ones in the cache.
+pub const BUFFER_BYTES: usize = 1 << 18;
+
 pub struct Files {
     pub folder: PathBuf,
     pub name: PathBuf,

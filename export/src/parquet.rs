@@ -185,7 +185,7 @@ impl Parquet {
             Domain::Copies => "copy",
             _ => "task",
         };
-        let (source, ranges, [graph, launch]) = (row.source(), row.ranges(), numbers_of(launch));
+        let [graph, launch] = numbers_of(launch);
         let on_gpu = |value: u32| Cell::Number((!command.is_task).then_some(value.into()));
         let [grid, block] = [command.grid, command.block]
             .map(|sizes| sizes.map(|size| Cell::Number(command.kernel.map(|_| size.into()))));
@@ -201,8 +201,8 @@ impl Parquet {
                 Cell::Number(node),
                 Cell::Number(row.exec.filter(|&exec| exec != 0).map(Into::into)),
                 text(row.attribution()),
-                Cell::Text(source.as_deref()),
-                Cell::Text(ranges.as_deref()),
+                Cell::Text(row.source.as_deref()),
+                Cell::Text(row.ranges.as_deref()),
                 on_gpu(node_of(process, command.agent)),
                 number(command.queue),
                 on_gpu(caller.stream),

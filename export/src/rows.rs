@@ -4,6 +4,7 @@ use crate::files::Files;
 use crate::{Domain, KernelNames, Options, Statistics};
 use graph_model::*;
 use rustc_hash::FxHashMap;
+use std::hash::Hash;
 use std::io;
 
 pub const COPY_DIRECTIONS: [&str; 5] = [
@@ -75,6 +76,10 @@ pub struct DispatchRow<'a> {
     pub is_renamed: bool,
     pub exec: Option<u32>,
     pub node: Option<&'a Node>,
+    /// `FILE:LINE`.
+    pub source: Option<Text>,
+    /// Those around its node, from the outermost, with slashes between them.
+    pub ranges: Option<Text>,
 }
 
 impl DispatchRow<'_> {
@@ -99,19 +104,9 @@ impl DispatchRow<'_> {
         }
     }
 
-    pub fn source(&self) -> Option<String> {
-        let submitted = || self.dispatch.caller.submission.as_ref()?.source.as_ref();
-        let source = self.node.map_or_else(submitted, |node| node.source.as_ref())?;
-        Some(format!("{}:{}", source.file, source.line))
-    }
-
     /// What only its node's runtime has, by name.
     pub fn attributes(&self) -> &[(&'static str, Text)] {
         self.node.map_or(&[], |node| &node.attributes)
-    }
-
-    pub fn ranges(&self) -> Option<String> {
-        Some(self.node?.ranges.join("/")).filter(|ranges| !ranges.is_empty())
     }
 }
 
@@ -160,16 +155,32 @@ pub struct Rows<'a> {
     statistics: Statistics,
     kernel_names: FxHashMap<u32, Text>,
     directions: [Text; 5],
+    sources: FxHashMap<Source, Text>,
+    ranges: FxHashMap<Vec<Text>, Text>,
+}
+
+/// Makes a key's text once.
+fn cached<Key: Hash + Eq + Clone>(
+    known: &mut FxHashMap<Key, Text>,
+    key: &Key,
+    make: impl Fn() -> String,
+) -> Text {
+    known
+        .get(key)
+        .cloned()
+        .unwrap_or_else(|| known.entry(key.clone()).or_insert(make().into()).clone())
 }
 
 impl<'a> Rows<'a> {
     pub fn new(options: &'a Options, writers: Vec<Box<dyn Writer + 'a>>) -> Self {
-        let (statistics, kernel_names) = Default::default();
+        let (statistics, kernel_names, sources, ranges) = Default::default();
         Self {
             options,
             writers,
             statistics,
             kernel_names,
+            sources,
+            ranges,
             directions: COPY_DIRECTIONS.map(Text::from),
         }
     }
@@ -200,13 +211,29 @@ impl<'a> Rows<'a> {
             Attribution::Exact(id) => process.graphs[launch?.graph?].nodes.get(id as usize),
             _ => None,
         };
+        let submitted = || dispatch.caller.submission.as_ref()?.source.as_ref();
+        let source = node.map_or_else(submitted, |node| node.source.as_ref()).map(|source| {
+            cached(&mut self.sources, source, || format!("{}:{}", source.file, source.line))
+        });
+        let ranges = (node.map(|node| &node.ranges).filter(|ranges| !ranges.is_empty()))
+            .map(|ranges| cached(&mut self.ranges, ranges, || ranges.join("/")))
+            .filter(|ranges| !ranges.is_empty());
         if dispatch.command.is_task {
             let is_wanted = [Domain::OpenMp, Domain::Launches]
                 .iter()
                 .any(|domain| self.options.domains.contains(domain));
             let (span, name) =
                 (dispatch.timing.measured().filter(|_| is_wanted)?, node?.name().into());
-            return Some(DispatchRow { dispatch, span, name, is_renamed: false, exec: None, node });
+            return Some(DispatchRow {
+                dispatch,
+                span,
+                name,
+                is_renamed: false,
+                exec: None,
+                node,
+                source,
+                ranges,
+            });
         }
         let range = node.and_then(|node| node.ranges.last()).or(dispatch.caller.range.as_ref());
         let range =
@@ -227,6 +254,8 @@ impl<'a> Rows<'a> {
             is_renamed: range.is_some(),
             exec,
             node,
+            source,
+            ranges,
         };
         self.admit(row.domain(), &row.name, span).then_some(row)
     }

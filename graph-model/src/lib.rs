@@ -21,6 +21,7 @@
 mod analysis;
 mod builder;
 pub mod event;
+mod foreign;
 pub mod import;
 mod model;
 mod numbers;
@@ -32,6 +33,7 @@ mod totals;
 mod trace;
 
 pub use analysis::*;
+pub use foreign::{Emit, Foreign};
 pub use model::*;
 pub use numbers::Numbers;
 pub use reader::Error;

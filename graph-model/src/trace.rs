@@ -1,5 +1,7 @@
 //! Finds the logs in a folder, and groups them by process.
 
+use crate::builder::Lifetime;
+use crate::foreign::{self, Foreign};
 use crate::import::{IMPORTERS, NewImporter};
 use crate::model::{Process, Sink, Span};
 use crate::reader::{self, Error};
@@ -25,7 +27,9 @@ pub struct Trace {
 
 /// One log for each collector that was active in a process.
 pub struct ProcessLogs {
+    /// There are none if it is foreign.
     logs: Vec<LogReader>,
+    foreign: Option<Box<dyn Foreign>>,
     /// What `read` gives. [`Trace::survey`] makes one.
     pub selection: Selection,
     /// Those of this crate, to which a program may add its own.
@@ -45,7 +49,11 @@ impl Trace {
 
     /// The runs that the processes belong to, oldest first.
     pub fn runs(&self) -> Vec<Run> {
-        runs::group(self.processes.iter().map(|process| (process.origin(), process.logs[0].job)))
+        runs::group(
+            self.processes
+                .iter()
+                .map(|process| (process.origin(), process.logs.first().map_or(0, |log| log.job))),
+        )
     }
 
     /// Drops the processes of other runs. `run` is one that [`runs`](Self::runs) has just given.
@@ -63,8 +71,7 @@ impl Trace {
             let launches = choice.launches.clone();
             let any_graph =
                 Selection { graphs: None, launches, window: None, ..logs.selection.clone() };
-            let (process, lifetimes) =
-                reader::read(&logs.logs, &logs.importers, &any_graph, &mut ())?;
+            let (process, lifetimes) = logs.read_part(&any_graph, &mut ())?;
             let is_chosen =
                 |number| choice.graphs.as_ref().is_none_or(|graphs| graphs.contains(number));
             let chosen = (0..lifetimes.len()).filter(|&index| is_chosen(count + index as u64));
@@ -144,17 +151,34 @@ fn find_logs(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Resul
 impl ProcessLogs {
     fn new(mut logs: Vec<LogReader>) -> Self {
         logs.sort_by_key(|log| log.origin.started);
-        Self { logs, selection: Selection::default(), importers: IMPORTERS.into() }
+        Self { logs, foreign: None, selection: Selection::default(), importers: IMPORTERS.into() }
+    }
+
+    /// For a process that another tool traced.
+    pub fn of(source: Box<dyn Foreign>) -> Self {
+        Self { foreign: Some(source), ..Self::new(Vec::new()) }
+    }
+
+    fn read_part(
+        &self,
+        selection: &Selection,
+        sink: &mut dyn Sink,
+    ) -> Result<(Process, Vec<Lifetime>), Error> {
+        match &self.foreign {
+            Some(source) => Ok(foreign::read(&**source, selection, sink)?),
+            None => reader::read(&self.logs, &self.importers, selection, sink),
+        }
     }
 
     /// Of its first log.
     pub fn origin(&self) -> &Origin {
-        &self.logs[0].origin
+        self.foreign.as_ref().map_or_else(|| &self.logs[0].origin, |source| source.origin())
     }
 
     /// The time up to which events were dropped, if any were, and that of its last record.
     pub fn extent(&self) -> Result<(Option<u64>, u64), Error> {
-        let (mut merge, mut end) = (Merge::new(&self.logs), self.origin().started);
+        let mut end = self.foreign.as_ref().map_or(self.origin().started, |own| own.span().end);
+        let mut merge = Merge::new(&self.logs);
         while let Some(entry) = merge.next_entry()? {
             end = end.max(entry.time);
         }
@@ -173,7 +197,7 @@ impl ProcessLogs {
 
     /// Reads the logs from their start. Each launch, dispatch and call goes to `sink`.
     pub fn read(&self, sink: &mut impl Sink) -> Result<Process, Error> {
-        Ok(reader::read(&self.logs, &self.importers, &self.selection, sink)?.0)
+        Ok(self.read_part(&self.selection, sink)?.0)
     }
 
     /// The bytes in its logs, and how many have been read in all passes so far.

@@ -35,10 +35,11 @@ export function fold(graph, isFolded) {
   const path = graph.critical_path ?? [];
   const nextOnPath = new Map(path.map((id, index) => [id, path[index + 1]]));
   const inside = graph.nodes.flatMap(({ id, parent }) => (parent === null ? [] : [[parent, id]]));
-  const entered = new Set(graph.edges.map(([, to]) => to));
+  const edges = graph.edges ?? [];
+  const entered = new Set(edges.map(([, to]) => to));
   /** @type {Map<string, Link>} */
   const links = new Map();
-  for (const [source, target] of [...graph.edges, ...inside.filter(([, id]) => !entered.has(id))]) {
+  for (const [source, target] of [...edges, ...inside.filter(([, id]) => !entered.has(id))]) {
     const [from, to] = [boxOf[source], boxOf[target]];
     // The bracket around a folded block stands for the edges from one repeat to the next.
     const isOnward = repeatOf[source] === repeatOf[target] && from.place < to.place;

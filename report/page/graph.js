@@ -15,6 +15,7 @@ const MOST_LINKS = 4000;
  * @param {number} longest
  */
 function legend(shown, longest) {
+  if (!shown.graph.edges) return ["The edges are not known."];
   if (longest === 0) return ["Node times are not measured."];
   const shades = Array.from({ length: SHADES }, (_, it) => html("i", { class: `shade${it}` }));
   const scale = [`up to ${duration(longest / 2 ** (SHADES - 1))}`, ...shades, duration(longest)];

@@ -20,7 +20,7 @@ pub fn title(summary: &Summary) -> String {
     let execs = if graph.is_split { "part" } else { "exec" };
     let facts = [
         Some(counted(graph.nodes.len(), "node")),
-        Some(counted(graph.edges.len(), "edge")),
+        graph.runtime.info().reveals_edges.then(|| counted(graph.edges.len(), "edge")),
         Some(counted(graph.launches, "launch")),
         some(graph.failed_launches, "failed launch"),
         (graph.execs.len() > 1)

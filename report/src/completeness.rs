@@ -36,7 +36,10 @@ fn flaws(report: &Report, detail: Detail) -> Vec<String> {
 /// One line for a whole trace. Each flaw adds another.
 pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     let verdict = if report.is_whole() { "Complete" } else { "Incomplete" };
-    let mut sentences = vec![format!("{verdict}: {}.", headline(report))];
+    let mut sentences = vec![match report.is_foreign() {
+        true => as_recorded(report),
+        false => format!("{verdict}: {}.", headline(report)),
+    }];
     sentences.extend(flaws(report, detail));
     let dropped = report
         .processes
@@ -60,6 +63,18 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
             .then(|| format!("… and {} in the whole report.", counted(rest, "more such line"))),
     );
     sentences
+}
+
+fn as_recorded(report: &Report) -> String {
+    let plain = report.processes.iter().flat_map(|process| process.plain_work.values());
+    let (plain, counts) =
+        (plain.map(|work| work.count).sum::<u64>(), report.counts().unwrap_or_default());
+    let in_graphs = (counts.seen > 0).then(|| format!(", {} of them in graphs", counts.seen));
+    format!(
+        "As another tool recorded it: {}{}. Its file cannot show whether any is missing.",
+        counted(plain + counts.seen, "dispatch"),
+        in_graphs.unwrap_or_default()
+    )
 }
 
 fn headline(report: &Report) -> String {

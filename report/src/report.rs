@@ -42,6 +42,10 @@ impl Report {
         numbered.filter(|numbered| numbered.graph.is_selected)
     }
 
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.processes.iter().any(|process| process.is_foreign)
+    }
+
     /// `None` if there are graphs, and their dispatches were not looked at, or cannot be seen.
     pub(crate) fn counts(&self) -> Option<Counts> {
         let counts: Counts = self.processes.iter().map(Process::counts).sum();

@@ -49,7 +49,7 @@ pub fn answers(shown: &Shown, summaries: &[Summary], detail: Detail) -> Vec<Answ
         ),
         ("Slow", slow_steps(own, detail.at_most(1).min(3))),
         ("Graph", Vec::from_iter(graph_prospect(own))),
-        ("Sequence", vec![ended(sequence(own, &own.steps.passages(), detail.at_most(8).min(24)))]),
+        ("Sequence", vec![ended(sequence(own, &own.steps.passages(), detail.at_most(8).min(12)))]),
         ("Warm-up", Vec::from_iter(warm_up(own))),
         ("Unknown", unknowns(own)),
     ];
@@ -97,15 +97,32 @@ fn kernels(own: Loop, summaries: &[Summary]) -> Option<String> {
     (times.len() > 1).then(|| ended(list(each, 3)))
 }
 
-pub fn sequence(own: Loop, passages: &[Passage], most: usize) -> String {
-    let words = |passage: &Passage| match passage {
-        Passage::Once(id) => own.name(*id),
-        Passage::Repeated(count, inner) if inner.len() == 1 => {
-            format!("{count} × {}", sequence(own, inner, most))
+pub fn sequence(own: Loop, passages: &[Passage], mut most: usize) -> String {
+    sequence_within(own, passages, &mut most)
+}
+
+/// Nested passages share the names that are `left`.
+fn sequence_within(own: Loop, passages: &[Passage], left: &mut usize) -> String {
+    let mut words = Vec::new();
+    for passage in passages {
+        if *left == 0 {
+            words.push("…".into());
+            break;
         }
-        Passage::Repeated(count, inner) => format!("{count} × ({})", sequence(own, inner, most)),
-    };
-    list(passages.iter().map(words), most)
+        words.push(match passage {
+            Passage::Once(id) => {
+                *left -= 1;
+                own.name(*id)
+            }
+            Passage::Repeated(count, inner) if inner.len() == 1 => {
+                format!("{count} × {}", sequence_within(own, inner, left))
+            }
+            Passage::Repeated(count, inner) => {
+                format!("{count} × ({})", sequence_within(own, inner, left))
+            }
+        });
+    }
+    words.join(", ")
 }
 
 pub fn slow_step(own: Loop, slow: &SlowStep) -> String {
@@ -168,6 +185,9 @@ fn graph_prospect(own: Loop) -> Option<String> {
     let obstacles =
         list(own.steps.capture_obstacles().into_iter().map(|each| obstacle(own, each)), 4);
     let capture = match obstacles.is_empty() {
+        true if !own.steps.has_calls => {
+            "The trace lacks the calls that could stop its capture.".into()
+        }
         true => "Nothing that was seen would stop its capture.".into(),
         false => ended(format!("In the way of its capture: {obstacles}")),
     };
@@ -192,6 +212,9 @@ fn unknowns(own: Loop) -> Vec<String> {
         }),
         (steps.other_loops > steps.times.total().unwrap_or(0) / 10).then(|| {
             format!("Other loops took {}. --from and --to choose one.", duration(steps.other_loops))
+        }),
+        (own.process.is_foreign && !steps.has_calls).then(|| {
+            "The file has no HIP calls, so all idle time counts as waiting for the host.".into()
         }),
     ];
     all.into_iter().flatten().collect()

@@ -58,7 +58,9 @@ pub fn shortened(name: &str) -> String {
 
 /// A kernel's name, without the parts that say least if it is long.
 pub fn brief(name: &str) -> String {
-    shortened(&names::brief(name, LONGEST_KERNEL_NAME))
+    let brief = names::brief(name, LONGEST_KERNEL_NAME);
+    // With no argument left, it may look like many others, so it gets more room.
+    shortened(&if brief.ends_with("<…>") { names::brief(name, LONGEST_NAME) } else { brief })
 }
 
 /// A long name loses its middle: its two ends say the most.

@@ -50,7 +50,7 @@ pub fn short(symbol: &str) -> String {
 }
 
 /// A [short] name that fits `room` characters, where that can be had by dropping its namespaces,
-/// and then its template arguments from the innermost on.
+/// and then its template arguments from the innermost on, but for a part of the most telling one.
 pub fn brief(name: &str, room: usize) -> String {
     let fits = |name: &String| name.chars().count() <= room;
     let mut whole = name.to_string();
@@ -74,7 +74,21 @@ pub fn brief(name: &str, room: usize) -> String {
         }
         kept
     };
-    [usize::MAX - 1, 2, 1].into_iter().map(down_to).find(fits).unwrap_or_else(|| down_to(0))
+    let fitting = [usize::MAX - 1, 2, 1].into_iter().map(down_to).find(fits);
+    fitting.or_else(|| with_functor(&whole, room)).unwrap_or_else(|| down_to(0))
+}
+
+/// `kernel<…functor…>`. Libraries have few kernels, which differ in the first type or function
+/// that they are given. It is told from numbers and built-in types by a capital or an underscore.
+fn with_functor(name: &str, room: usize) -> Option<String> {
+    const FEWEST_LETTERS: usize = 8;
+    let (kernel, arguments) = name.split_once('<')?;
+    let is_functor =
+        |word: &&str| word.contains(|letter: char| letter.is_uppercase() || letter == '_');
+    let mut words = arguments.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let left = room.checked_sub(kernel.chars().count() + "<……>".chars().count())?;
+    let functor = String::from_iter(words.find(is_functor)?.chars().take(left));
+    (left >= FEWEST_LETTERS).then(|| format!("{kernel}<…{functor}…>"))
 }
 
 /// DPC++ wraps the user's name when it rounds a range up, or adds a reduction.
@@ -186,5 +200,14 @@ mod tests {
                 [full, shorter, shortest]
             );
         }
+    }
+
+    #[test]
+    fn a_brief_name_keeps_what_tells_a_librarys_kernels_apart() {
+        let name = "lib::each_element<4, lib::copy_halves(lib::Iterator&)::{lambda(float)#1}, int>";
+        assert_eq!(
+            [30, 24, 20].map(|room| brief(name, room)),
+            ["each_element<…copy_halves…>", "each_element<…copy_hal…>", "each_element<…>"]
+        );
     }
 }

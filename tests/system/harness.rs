@@ -69,7 +69,9 @@ pub fn program_for(rocm: Rocm, file: &str) -> PathBuf {
     };
     let key = if file.ends_with(".hip") { format!("{rocm:?}/{file}") } else { file.into() };
     made_once(&key, || match file.rsplit_once('.').unwrap() {
-        (name @ ("loops" | "markers" | "questions" | "survivor"), _) => with_roctx(name, &[]),
+        (name @ ("loops" | "markers" | "questions" | "regions" | "survivor"), _) => {
+            with_roctx(name, &[])
+        }
         ("replayed", _) => with_roctx("replayed", &["-lhiprtc"]),
         (name @ ("modules" | "named_kernel" | "partial"), _) => hip(name, &["-lhiprtc"]),
         (name, _) if name.starts_with("rocr_") => {

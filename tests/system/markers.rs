@@ -47,6 +47,19 @@ fn a_graph_captured_while_paused_is_fully_attributed() {
 }
 
 #[test]
+fn only_the_selected_regions_are_collected() {
+    for (flags, expected) in [
+        ("--selected-regions false", ["1", "2"].as_slice()),
+        ("--selected-regions", &["2"]),
+        ("--selected-regions --selected-regions-ref-count", &["2", "3"]),
+    ] {
+        let (lab, flags) = (Lab::new(), format!("{flags} --kernel-trace -o out -f csv"));
+        lab.trace_with(&flags, &program("regions.hip"), "").succeeded();
+        assert_eq!(distinct(&csv(&lab, "out_kernel_trace.csv"), "Grid_Size_X"), expected);
+    }
+}
+
+#[test]
 fn awkward_names_stay_text_in_every_format() {
     let lab = Lab::new();
     trace(

@@ -251,6 +251,22 @@ fn another_tool_keeps_its_slot_unless_ompt_is_asked_for() {
 }
 
 #[test]
+fn the_json_has_the_rows_that_the_database_has() {
+    let lab = Lab::new();
+    let names = operations(&lab, "--ompt-trace -f json", &program(CASES), "host");
+    let file = crate::exported::json(&lab, "out/run_results.json");
+    let name = |row: &serde_json::Value| {
+        let [kind, operation] =
+            ["kind", "operation"].map(|key| row[key].as_u64().unwrap() as usize);
+        file["strings"]["buffer_records"][kind]["operations"][operation].as_str().unwrap().into()
+    };
+    let rows = file["buffer_records"]["ompt"].as_array().unwrap();
+    let listed: std::collections::BTreeSet<String> = rows.iter().map(name).collect();
+    assert!(names.len() > 5, "{names:?}");
+    assert_eq!(Vec::from_iter(listed), names);
+}
+
+#[test]
 fn the_collector_works_by_hand() {
     let lab = Lab::new().with("OMP_TOOL_LIBRARIES=libdagprof_ompt.so");
     assert_eq!(lab.untraced(&program(CASES), "host").succeeded().stderr, "");

@@ -32,6 +32,7 @@ mod rank;
 mod reader;
 pub mod record;
 mod ring;
+mod roles;
 mod writer;
 
 pub use clock::{QuickClock, now};
@@ -46,6 +47,7 @@ pub use rank::{NAMING_VARIABLES, Rank};
 pub use reader::{LogReader, ReadError, WriterState};
 pub use record::Record;
 pub use ring::Bound;
+pub use roles::role_of;
 pub use writer::{Lane, LogWriter};
 
 /// The variable that names the folder for logs.
@@ -55,5 +57,8 @@ pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
 pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
 /// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
 pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
+/// The variable that makes collection wait for `roctxProfilerResume`: `selected`, or `nested` if each
+/// such call needs a pause of its own.
+pub const REGIONS_VARIABLE: &str = "DAGPROF_REGIONS";
 /// The variable by which `dagprof --keep` tells collectors the bytes that a log may take.
 pub const BOUND_VARIABLE: &str = "DAGPROF_BOUND";

@@ -25,6 +25,7 @@ const LIBRARIES: &[(&str, &[&[&str]])] = &[
     ),
     ("hip-backend", &[&["graphs", "record", "rocr"]]),
     ("report", &[]),
+    ("rocprof-import", &[&["json", "rocpd"]]),
     ("symbols", &[]),
     ("trace-log", &[]),
 ];

@@ -18,6 +18,7 @@ fn command(runtime_folder: &Path, flags: &[&str]) -> Result<Command> {
     for variable in [
         trace_log::OUTPUT_VARIABLE,
         trace_log::PERIODS_VARIABLE,
+        trace_log::REGIONS_VARIABLE,
         trace_log::DETAIL_VARIABLE,
         archive::CAPTURE_VARIABLE,
         archive::RECORD_VARIABLE,

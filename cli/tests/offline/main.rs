@@ -12,6 +12,7 @@ mod outputs;
 mod pinned;
 mod rebuilds;
 mod retention;
+mod rocprof_files;
 mod runs;
 mod solver;
 mod steps;

@@ -1,6 +1,6 @@
 //! What the command says of parts that are missing, and of long or equal names.
 
-use crate::command::{dagprof, printed};
+use crate::command::{dagprof, printed, tests_folder};
 use crate::made_up::{MadeUp, json, origin};
 use crate::solver::Solver;
 use std::fs;
@@ -69,4 +69,17 @@ fn an_input_files_values_stay_as_typed_and_a_repeated_key_is_named() {
         let error = dagprof(folder.path(), &format!("-i {name} -o other -- true")).stderr;
         assert!(error.contains(said) && !error.contains("fences"), "{text}: {error}");
     }
+}
+
+#[test]
+fn a_summary_group_takes_the_domains_whose_whole_name_it_matches() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = tests_folder().join("released/hip_copies");
+    let flags =
+        "-d out -f csv --summary-output-file stdout --summary-groups KERNEL.*|.*_COPY KERNEL";
+    let run = dagprof(folder.path(), &format!("convert {} {flags}", trace.display()));
+    let found = ["SUMMARY", "KERNEL_DISPATCH", "MEMORY_COPY", "HIP_GRAPH"]
+        .map(|word| run.stdout.matches(word).count().min(2));
+    assert!(matches!(found, [1, 1 | 2, 1 | 2, 0]), "{}", run.stdout);
+    assert!(run.stderr.contains("group ^(?:KERNEL)$ matches none of: "), "{}", run.stderr);
 }

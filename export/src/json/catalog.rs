@@ -27,7 +27,7 @@ pub fn kind_number(domain: Domain) -> usize {
     NUMBERS[domain as usize]
 }
 
-pub fn strings(functions: &[&str], new_names: &[&str]) -> Value {
+pub fn strings(functions: &[&str], openmp_events: &[&str], new_names: &[&str]) -> Value {
     let operations = |domain| match domain {
         Domain::Calls => functions,
         Domain::Markers => &MARKER_OPERATIONS,
@@ -35,7 +35,7 @@ pub fn strings(functions: &[&str], new_names: &[&str]) -> Value {
             &["KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_ENQUEUE", "KERNEL_DISPATCH_COMPLETE"]
         }
         Domain::Copies => &COPY_DIRECTIONS,
-        Domain::OpenMp => &[],
+        Domain::OpenMp => openmp_events,
         Domain::Allocations => &ALLOCATION_OPERATIONS,
         Domain::Launches => &[
             "HIP_GRAPH_OPERATION_NONE",

@@ -2,14 +2,16 @@
 //! file, and the document is put together at the end.
 
 pub mod catalog;
+mod record;
 
-use crate::agents::{axes, handle_of};
-use crate::files::Files;
+use crate::agents::handle_of;
+use crate::files::{BUFFER_BYTES, Files};
 use crate::rows::*;
 use crate::{Domain, Options, Statistics};
 use graph_model::{Allocation, Call, Marker, Process, Span, Text};
+use record::{Field, Handle, Object, fields, open};
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
@@ -25,6 +27,7 @@ const EMPTY_LISTS: [&str; 7] = [
     "pc_sample_stochastic",
 ];
 const DISPATCH_COMPLETE: usize = 2;
+const DISPATCH_INFO_BYTES: u32 = 72;
 const EXEC_LAUNCH: usize = 3;
 
 /// The key of a domain's list, and the size of upstream's structure for it.
@@ -41,25 +44,35 @@ fn layout(domain: Domain) -> (&'static str, u32) {
 }
 
 struct Spool {
-    file: BufWriter<File>,
+    file: File,
+    text: Vec<u8>,
     is_empty: bool,
 }
 
 impl Spool {
     fn new(files: &Files) -> io::Result<Self> {
-        Ok(Self { file: BufWriter::new(files.scratch()?), is_empty: true })
+        Ok(Self { file: files.scratch()?, text: Vec::new(), is_empty: true })
     }
 
-    fn add(&mut self, item: &Value) -> io::Result<()> {
-        self.file.write_all(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" })?;
-        Ok(serde_json::to_writer(&mut self.file, item)?)
+    fn add(&mut self, item: impl Field) -> io::Result<()> {
+        self.text.extend_from_slice(if std::mem::take(&mut self.is_empty) {
+            b"\n"
+        } else {
+            b",\n"
+        });
+        item.write(&mut self.text);
+        if self.text.len() >= BUFFER_BYTES {
+            self.file.write_all(&self.text)?;
+            self.text.clear();
+        }
+        Ok(())
     }
 
-    fn write_as(self, key: &str, out: &mut impl Write) -> io::Result<()> {
-        let mut file = self.file.into_inner()?;
-        file.rewind()?;
+    fn write_as(mut self, key: &str, out: &mut impl Write) -> io::Result<()> {
+        self.file.rewind()?;
         write!(out, "\"{key}\":[")?;
-        io::copy(&mut file, out)?;
+        io::copy(&mut self.file, out)?;
+        out.write_all(&self.text)?;
         write!(out, "]")
     }
 }
@@ -86,6 +99,7 @@ pub struct Json<'a> {
     records: BTreeMap<Domain, Spool>,
     marker_texts: Spool,
     functions: Numbering,
+    openmp_events: Numbering,
     /// A kernel's external correlation id is 1 more than its new name's number.
     new_names: Numbering,
 }
@@ -96,37 +110,51 @@ struct Head {
     operation: usize,
     thread: u32,
     call: u64,
+    external: usize,
     span: Span,
+}
+
+impl Head {
+    fn new(domain: Domain, operation: usize, thread: u32, call: u64, span: Span) -> Self {
+        Self { domain, operation, thread, call, external: 0, span }
+    }
 }
 
 impl<'a> Json<'a> {
     pub fn new(files: &Files, options: &'a Options) -> io::Result<Self> {
         let records = Domain::ALL
             .into_iter()
-            .filter(|&domain| domain != Domain::OpenMp)
             .map(|domain| Ok((domain, Spool::new(files)?)))
             .collect::<io::Result<_>>()?;
-        let (functions, new_names) = Default::default();
-        Ok(Self { options, records, marker_texts: Spool::new(files)?, functions, new_names })
+        let (functions, openmp_events, new_names) = Default::default();
+        Ok(Self {
+            options,
+            records,
+            marker_texts: Spool::new(files)?,
+            functions,
+            openmp_events,
+            new_names,
+        })
     }
 
-    fn add(&mut self, head: Head, fill: impl FnOnce(&mut Value)) -> io::Result<()> {
-        let mut record = json!({
-            "size": layout(head.domain).1,
-            "kind": catalog::kind_number(head.domain),
-            "operation": head.operation,
-            "thread_id": head.thread,
-            "correlation_id": {"internal": head.call, "external": 0},
-            "start_timestamp": head.span.start,
-            "end_timestamp": head.span.end,
+    fn add(&mut self, head: Head, fill: impl Fn(&mut Vec<u8>)) -> io::Result<()> {
+        let Some(spool) = self.records.get_mut(&head.domain) else { return Ok(()) };
+        let correlation = Object(|text: &mut Vec<u8>| {
+            open!(text, internal: head.call, external: head.external);
         });
-        fill(&mut record);
-        self.records.get_mut(&head.domain).map_or(Ok(()), |spool| spool.add(&record))
+        spool.add(Object(|text: &mut Vec<u8>| {
+            open!(text,
+                size: layout(head.domain).1,
+                kind: catalog::kind_number(head.domain),
+                operation: head.operation,
+                thread_id: head.thread,
+                correlation_id: correlation,
+                start_timestamp: head.span.start,
+                end_timestamp: head.span.end,
+            );
+            fill(text);
+        }))
     }
-}
-
-fn handle(id: impl Into<Value>) -> Value {
-    json!({"handle": id.into()})
 }
 
 /// Writes an object's fields, each followed by a comma.
@@ -144,102 +172,85 @@ impl Writer for Json<'_> {
         let operation =
             command.kernel.map_or_else(|| copy_direction(process, command), |_| DISPATCH_COMPLETE);
         let external = if row.is_renamed { self.new_names.of(&row.name) + 1 } else { 0 };
-        let agent = |agent| handle(handle_of(process, Some(agent)));
-        self.add(
-            Head {
-                domain: row.domain(),
-                operation,
-                thread: caller.thread,
-                call: caller.call,
-                span: row.span,
-            },
-            |record| {
-                record["correlation_id"]["external"] = external.into();
-                if let Some(kernel) = command.kernel {
-                    record["dispatch_info"] = json!({
-                        "size": 72,
-                        "agent_id": agent(command.agent),
-                        "queue_id": handle(command.queue),
-                        "kernel_id": kernel,
-                        "dispatch_id": row.dispatch.id,
-                        "private_segment_size": command.private_segment_size,
-                        "group_segment_size": command.group_segment_size,
-                        "workgroup_size": axes(command.block),
-                        "grid_size": axes(command.grid),
-                    });
-                } else {
-                    record["dst_agent_id"] = agent(command.agent);
-                    record["src_agent_id"] = agent(command.source_agent);
-                    record["bytes"] = command.bytes.into();
-                }
-                record["stream_id"] = handle(caller.stream);
-                record["graph_exec_id"] = row.exec.unwrap_or(0).into();
-                // 0 is a node, so an unknown one needs another integer.
-                record["graph_node_id"] =
-                    row.node_id().map_or(-i64::from(row.exec.is_some()), i64::from).into();
-                let labels = [
-                    ("graph_attribution", row.exec.map(|_| row.attribution().into())),
-                    ("source", row.source()),
-                    ("node_ranges", row.ranges()),
-                ];
-                labels
-                    .into_iter()
-                    .filter(|(_, label)| label.is_some())
-                    .for_each(|(key, label)| record[key] = label.into());
-            },
-        )
+        let agent = |agent| Handle(handle_of(process, Some(agent)));
+        let head = Head::new(row.domain(), operation, caller.thread, caller.call, row.span);
+        self.add(Head { external, ..head }, |text| {
+            if let Some(kernel) = command.kernel {
+                let info = Object(|text: &mut Vec<u8>| {
+                    open!(text,
+                        size: DISPATCH_INFO_BYTES,
+                        agent_id: agent(command.agent),
+                        queue_id: Handle(command.queue),
+                        kernel_id: kernel,
+                        dispatch_id: row.dispatch.id,
+                        private_segment_size: command.private_segment_size,
+                        group_segment_size: command.group_segment_size,
+                        workgroup_size: command.block,
+                        grid_size: command.grid,
+                    );
+                });
+                fields!(text, dispatch_info: info);
+            } else {
+                fields!(text,
+                    dst_agent_id: agent(command.agent),
+                    src_agent_id: agent(command.source_agent),
+                    bytes: command.bytes,
+                );
+            }
+            // 0 is a node, so an unknown one needs another integer.
+            let node = row.node_id().map_or(-i64::from(row.exec.is_some()), i64::from);
+            fields!(text,
+                stream_id: Handle(caller.stream),
+                graph_exec_id: row.exec.unwrap_or(0),
+                graph_node_id: node,
+            );
+            if row.exec.is_some() {
+                fields!(text, graph_attribution: row.attribution());
+            }
+            if row.source.is_some() {
+                fields!(text, source: row.source);
+            }
+            if row.ranges.is_some() {
+                fields!(text, node_ranges: row.ranges);
+            }
+        })
     }
 
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
         let (caller, span) = (&row.launch.caller, row.launch.span);
-        self.add(
-            Head {
-                domain: Domain::Launches,
-                operation: EXEC_LAUNCH,
-                thread: caller.thread,
-                call: caller.call,
-                span,
-            },
-            |record| {
-                record["agent_id"] = handle(handle_of(process, row.agent));
-                record["queue_id"] = handle(row.queue);
-                record["graph_exec_id"] = handle(row.launch.exec);
-                record["kernel_dispatch_count"] = row.kernel_count.into();
-            },
-        )
+        let head = Head::new(Domain::Launches, EXEC_LAUNCH, caller.thread, caller.call, span);
+        self.add(head, |text| {
+            fields!(text,
+                agent_id: Handle(handle_of(process, row.agent)),
+                queue_id: Handle(row.queue),
+                graph_exec_id: Handle(row.launch.exec),
+                kernel_dispatch_count: row.kernel_count,
+            );
+        })
     }
 
     fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        // As upstream's, this file has no OMPT rows.
         if domain_of(call) == Domain::OpenMp {
-            return Ok(());
+            let operation = self.openmp_events.of(&call.function);
+            let head = Head::new(Domain::OpenMp, operation, call.thread, call.id, call.span);
+            return self.add(head, |_| {});
         }
         let operation = self.functions.of(&call.function);
-        self.add(
-            Head {
-                domain: Domain::Calls,
-                operation,
-                thread: call.thread,
-                call: call.id,
-                span: call.span,
-            },
-            |record| {
-                record["retval"] = json!({"hipError_t_retval": call.status});
-            },
-        )
+        let result = Object(|text: &mut Vec<u8>| {
+            open!(text, hipError_t_retval: call.status);
+        });
+        self.add(Head::new(Domain::Calls, operation, call.thread, call.id, call.span), |text| {
+            fields!(text, retval: result);
+        })
     }
 
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
-        self.marker_texts.add(&json!({"key": marker.id, "value": marker.text}))?;
+        self.marker_texts.add(Object(|text: &mut Vec<u8>| {
+            open!(text, key: marker.id, value: marker.text);
+        }))?;
         let operation = marker_operation(marker);
         self.add(
-            Head {
-                domain: Domain::Markers,
-                operation,
-                thread: marker.thread,
-                call: marker.id,
-                span: marker.span,
-            },
+            Head::new(Domain::Markers, operation, marker.thread, marker.id, marker.span),
             |_| {},
         )
     }
@@ -247,21 +258,15 @@ impl Writer for Json<'_> {
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let (operation, caller, span) =
             (allocation_operation(allocation), &allocation.caller, allocation.span);
-        self.add(
-            Head {
-                domain: Domain::Allocations,
-                operation,
-                thread: caller.thread,
-                call: caller.call,
-                span,
-            },
-            |record| {
-                record["agent_id"] = handle(handle_of(process, allocation.agent));
-                record["address"] = format!("{:#018x}", allocation.address).into();
-                record["allocation_size"] = allocation.bytes.into();
-                record["stream_id"] = handle(caller.stream);
-            },
-        )
+        let head = Head::new(Domain::Allocations, operation, caller.thread, caller.call, span);
+        self.add(head, |text| {
+            fields!(text,
+                agent_id: Handle(handle_of(process, allocation.agent)),
+                address: format!("{:#018x}", allocation.address),
+                allocation_size: allocation.bytes,
+                stream_id: Handle(caller.stream),
+            );
+        })
     }
 
     fn finish(
@@ -275,7 +280,11 @@ impl Writer for Json<'_> {
         write_fields(&catalog::describe(process, statistics, self.options, files), &mut out)?;
         write!(out, "\"strings\":{{")?;
         write_fields(
-            &catalog::strings(&self.functions.in_order(), &self.new_names.in_order()),
+            &catalog::strings(
+                &self.functions.in_order(),
+                &self.openmp_events.in_order(),
+                &self.new_names.in_order(),
+            ),
             &mut out,
         )?;
         self.marker_texts.write_as("marker_api", &mut out)?;

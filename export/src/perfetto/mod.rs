@@ -1,5 +1,6 @@
 //! A Perfetto trace, laid out by the graph and not by the hardware's queues.
 
+mod event;
 mod protocol;
 mod tracks;
 
@@ -7,10 +8,10 @@ use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
 use crate::{Domain, Statistics};
+use event::Event;
 use graph_model::{
     Allocation, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
 };
-use protocol::Event;
 use rustc_hash::FxHashMap;
 use std::io;
 use tracks::{Lane, Tracks};
@@ -59,6 +60,14 @@ fn exact_node(row: &DispatchRow) -> Option<usize> {
     if let Attribution::Exact(node) = row.dispatch.attribution { Some(node as usize) } else { None }
 }
 
+fn as_product(sizes: [u32; 3]) -> String {
+    let mut text = String::with_capacity(40);
+    for (size, after) in sizes.into_iter().zip([" x ", " x ", ""]) {
+        text.extend([itoa::Buffer::new().format(size), after]);
+    }
+    text
+}
+
 fn describe(process: &Process, row: &DispatchRow) -> Event {
     let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
     let event = (row.attributes().iter())
@@ -69,9 +78,9 @@ fn describe(process: &Process, row: &DispatchRow) -> Event {
         return event
             .number("thread", Some(command.queue))
             .number("node", exact_node(row).map(|node| node as u64))
-            .text("source", row.source());
+            .text("source", row.source.as_deref());
     }
-    let sizes = |[x, y, z]: [u32; 3]| command.kernel.map(|_| format!("{x} x {y} x {z}"));
+    let sizes = |sizes| command.kernel.map(|_| as_product(sizes));
     event
         .number("queue", command.kernel.map(|_| command.queue))
         .number("agent", Some(node_of(process, command.agent)))
@@ -82,10 +91,10 @@ fn describe(process: &Process, row: &DispatchRow) -> Event {
         .number("node", exact_node(row).map(|node| node as u64))
         .number("bytes", Some(command.bytes).filter(|&bytes| bytes > 0))
         .text("attribution", row.exec.map(|_| row.attribution()))
-        .text("grid", sizes(command.grid))
-        .text("workgroup", sizes(command.block))
-        .text("source", row.source())
-        .text("node_ranges", row.ranges())
+        .text("grid", sizes(command.grid).as_deref())
+        .text("workgroup", sizes(command.block).as_deref())
+        .text("source", row.source.as_deref())
+        .text("node_ranges", row.ranges.as_deref())
 }
 
 fn describe_launch(category: &str, launch: &Launch) -> Event {
@@ -126,8 +135,8 @@ impl Perfetto {
                 (rows[from].span.start, from) < (rows[first].span.start, first)
             }) {
                 let arrow = self.tracks.new_id();
-                events[from].arrows_out.push(arrow);
-                events[first].arrows_in.push(arrow);
+                events[from].start_arrow(arrow);
+                events[first].end_arrow(arrow);
             }
         }
         for (row, event) in rows.iter().zip(events) {
@@ -159,23 +168,19 @@ impl Writer for Perfetto {
                 .filter_map(graph_model::Timing::measured)
                 .reduce(Span::covering);
             let on_device = launch.graph.zip(on_device);
-            call.arrows_out.extend(
-                on_device
-                    .filter(|(_, span)| launch.span.start <= span.start)
-                    .map(|_| self.tracks.new_id()),
-            );
-            let arrows_in = call.arrows_out.clone();
+            let mut work = describe_launch("GRAPH_ON_DEVICE", launch);
+            if on_device.is_some_and(|(_, span)| launch.span.start <= span.start) {
+                let arrow = self.tracks.new_id();
+                call.start_arrow(arrow);
+                work.end_arrow(arrow);
+            }
             self.tracks.slice(
                 Lane::LaunchCalls { thread: launch.caller.thread },
                 launch.span,
                 call,
             )?;
             if let Some((graph, span)) = on_device {
-                self.tracks.slice(
-                    Lane::Launches { graph },
-                    span,
-                    Event { arrows_in, ..describe_launch("GRAPH_ON_DEVICE", launch) },
-                )?;
+                self.tracks.slice(Lane::Launches { graph }, span, work)?;
             }
         }
         match launch.graph {
@@ -232,11 +237,11 @@ impl Writer for Perfetto {
         )
         .number("agent", allocation.agent.map(|agent| node_of(process, agent)))
         .number("bytes", Some(allocation.bytes).filter(|_| !allocation.is_release))
-        .text("address", Some(format!("{:#x}", allocation.address)));
+        .text("address", Some(&format!("{:#x}", allocation.address)));
         self.tracks.slice(Lane::Allocations, allocation.span, event)
     }
 
     fn finish(self: Box<Self>, _: &Process, _: &Statistics, files: &mut Files) -> io::Result<()> {
-        files.publish(self.tracks.out.into_inner()?, "results.pftrace")
+        files.publish(self.tracks.finish()?, "results.pftrace")
     }
 }

@@ -1,11 +1,13 @@
 //! Puts slices on tracks. Perfetto pairs each end with the latest begin on its track, so slices
 //! that overlap without nesting must not share one.
 
-use super::protocol::{self, Event, INSTANT, Packet, SLICE_BEGIN, SLICE_END, Trace, Track};
+use super::event::{Event, Kind};
+use super::protocol::{self, Packet, Trace, Track};
+use crate::files::BUFFER_BYTES;
 use graph_model::{Origin, Span};
 use prost::Message;
 use rustc_hash::FxHashMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use tempfile::NamedTempFile;
 
 /// A row of the timeline. It spreads over as many tracks as its slices need.
@@ -42,13 +44,14 @@ pub enum Lane {
 }
 
 pub struct Tracks {
-    pub out: BufWriter<NamedTempFile>,
+    file: NamedTempFile,
     pid: u32,
     process_name: String,
     /// Each track's id, and when its last slice ends.
     lanes: FxHashMap<Lane, Vec<(u64, u64)>>,
     /// Ids of tracks and arrows start with the process's, so that files can be concatenated.
     next_id: u64,
+    /// What the file has yet to get.
     bytes: Vec<u8>,
 }
 
@@ -56,14 +59,7 @@ impl Tracks {
     pub fn new(file: NamedTempFile, origin: &Origin) -> Self {
         let (pid, process_name) = (origin.pid, origin.command.first().cloned().unwrap_or_default());
         let (lanes, bytes) = Default::default();
-        Self {
-            out: BufWriter::new(file),
-            pid,
-            process_name,
-            lanes,
-            next_id: u64::from(pid) << 40,
-            bytes,
-        }
+        Self { file, pid, process_name, lanes, next_id: u64::from(pid) << 40, bytes }
     }
 
     pub fn new_id(&mut self) -> u64 {
@@ -71,10 +67,14 @@ impl Tracks {
         self.next_id
     }
 
-    fn write(&mut self, packet: Packet) -> io::Result<()> {
-        self.bytes.clear();
-        Trace { packet: Packet { sequence: self.pid.max(2), ..packet } }.encode(&mut self.bytes)?;
-        self.out.write_all(&self.bytes)
+    /// Perfetto keeps the sequences below 2 for itself.
+    fn sequence(&self) -> u32 {
+        self.pid.max(2)
+    }
+
+    pub fn finish(mut self) -> io::Result<NamedTempFile> {
+        self.file.write_all(&self.bytes)?;
+        Ok(self.file)
     }
 
     fn add_track(&mut self, lane: Lane) -> io::Result<u64> {
@@ -114,7 +114,8 @@ impl Tracks {
         };
         let (parent, uuid) =
             (parent.map_or(Ok(0), |parent| self.first_track(parent))?, self.new_id());
-        self.write(Packet { track: Some(Track { uuid, parent, ..track }), ..Packet::default() })?;
+        let packet = Packet { sequence: self.sequence(), track: Track { uuid, parent, ..track } };
+        Trace { packet }.encode(&mut self.bytes)?;
         Ok(uuid)
     }
 
@@ -134,23 +135,25 @@ impl Tracks {
         Ok(track)
     }
 
-    fn write_event(&mut self, time: u64, kind: i32, track: u64, event: Event) -> io::Result<()> {
-        self.write(Packet {
-            timestamp: Some(time),
-            event: Some(Event { kind, track, ..event }),
-            ..Packet::default()
-        })
+    fn write_event(&mut self, time: u64, kind: Kind, track: u64, event: Event) -> io::Result<()> {
+        let sequence = self.sequence();
+        event.write(&mut self.bytes, sequence, time, kind, track);
+        if self.bytes.len() >= BUFFER_BYTES {
+            self.file.write_all(&self.bytes)?;
+            self.bytes.clear();
+        }
+        Ok(())
     }
 
     pub fn slice(&mut self, lane: Lane, span: Span, event: Event) -> io::Result<()> {
         let nests = matches!(lane, Lane::Calls { .. } | Lane::Ranges { .. });
         let track = if nests { self.first_track(lane) } else { self.track_free_for(lane, span) }?;
-        self.write_event(span.start, SLICE_BEGIN, track, event)?;
-        self.write_event(span.end, SLICE_END, track, Event::default())
+        self.write_event(span.start, Kind::SliceBegin, track, event)?;
+        self.write_event(span.end, Kind::SliceEnd, track, Event::default())
     }
 
     pub fn instant(&mut self, lane: Lane, time: u64, event: Event) -> io::Result<()> {
         let track = self.first_track(lane)?;
-        self.write_event(time, INSTANT, track, event)
+        self.write_event(time, Kind::Instant, track, event)
     }
 }

@@ -10,7 +10,9 @@ use crate::{Domain, Options, Statistics};
 use graph_model::{Allocation, Call, Marker, MarkerKind, Origin, Process, Span};
 use rusqlite::{Connection, ToSql, params_from_iter};
 use rustc_hash::FxHashMap;
+use serde::{Serialize, Serializer};
 use serde_json::json;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io;
 use tempfile::NamedTempFile;
@@ -27,6 +29,8 @@ pub struct Rocpd<'a> {
     database: Connection,
     file: NamedTempFile,
     suffix: String,
+    /// By table.
+    statements: RefCell<FxHashMap<&'static str, String>>,
     /// The ids of the machine and the process.
     owner: (u32, u32),
     strings: FxHashMap<Box<str>, i64>,
@@ -50,12 +54,13 @@ impl<'a> Rocpd<'a> {
             schema::statements(&guid, &suffix)
         );
         database.execute_batch(&start).map_err(io::Error::other)?;
-        let (strings, tracks, threads, queues, streams) = Default::default();
+        let (statements, strings, tracks, threads, queues, streams) = Default::default();
         let rocpd = Self {
             options,
             database,
             file,
             suffix,
+            statements,
             owner: (host, origin.pid),
             strings,
             tracks,
@@ -78,24 +83,27 @@ impl<'a> Rocpd<'a> {
         Ok(rocpd)
     }
 
-    /// Returns the row's id.
-    fn insert(&self, table: &str, parts: &[&Columns]) -> io::Result<i64> {
+    /// Returns the row's id. All rows of a table must have the same columns.
+    fn insert(&self, table: &'static str, parts: &[&Columns]) -> io::Result<i64> {
         let columns = || parts.iter().copied().flatten();
-        let names: Vec<_> = columns().map(|&(name, _)| name).collect();
-        let sql = format!(
-            "INSERT INTO rocpd_{table}{} ({}) VALUES (?{})",
-            self.suffix,
-            names.join(","),
-            ",?".repeat(names.len() - 1)
-        );
+        let mut statements = self.statements.borrow_mut();
+        let sql = statements.entry(table).or_insert_with(|| {
+            let names: Vec<_> = columns().map(|&(name, _)| name).collect();
+            format!(
+                "INSERT INTO rocpd_{table}{} ({}) VALUES (?{})",
+                self.suffix,
+                names.join(","),
+                ",?".repeat(names.len() - 1)
+            )
+        });
         let values = params_from_iter(columns().map(|&(_, value)| value));
         self.database
-            .prepare_cached(&sql)
+            .prepare_cached(sql)
             .and_then(|mut statement| statement.insert(values))
             .map_err(io::Error::other)
     }
 
-    fn insert_owned(&self, table: &str, columns: &Columns) -> io::Result<i64> {
+    fn insert_owned(&self, table: &'static str, columns: &Columns) -> io::Result<i64> {
         self.insert(table, &[columns! {nid: self.owner.0, pid: self.owner.1}, columns])
     }
 
@@ -116,7 +124,7 @@ impl<'a> Rocpd<'a> {
 
     fn insert_timed(
         &self,
-        table: &str,
+        table: &'static str,
         event: i64,
         thread: u32,
         span: Span,
@@ -219,6 +227,22 @@ impl<'a> Rocpd<'a> {
     }
 }
 
+/// A dispatch's `extdata`.
+struct Labels<'a>(&'a DispatchRow<'a>);
+
+impl Serialize for Labels<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let row = self.0;
+        let common = [
+            ("attribution", Some(row.attribution())),
+            ("source", row.source.as_deref()),
+            ("node_ranges", row.ranges.as_deref()),
+        ];
+        let own = row.attributes().iter().map(|(name, value)| (*name, Some(&**value)));
+        out.collect_map(common.into_iter().chain(own))
+    }
+}
+
 impl Writer for Rocpd<'_> {
     fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()> {
         let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
@@ -226,12 +250,11 @@ impl Writer for Rocpd<'_> {
         self.streams.insert(caller.stream);
         let event = self.event(row.domain().kind(), caller.thread, caller.call, "{}")?;
         let (name, agent) = (self.string(&row.name)?, node_of(process, command.agent));
-        let mut labels = json!({"attribution": row.attribution(), "source": row.source(), "node_ranges": row.ranges()});
-        row.attributes().iter().for_each(|(name, value)| labels[name] = json!(value));
+        let labels = serde_json::to_string(&Labels(row))?;
         let shared: &Columns = columns! {
             region_name_id: name, graph_exec_id: row.exec.unwrap_or(0),
             graph_node_id: row.exec.map_or(Some(0), |_| row.node_id()),
-            queue_id: command.queue, stream_id: caller.stream, extdata: labels.to_string(),
+            queue_id: command.queue, stream_id: caller.stream, extdata: labels,
         };
         let (block, grid) = (command.block, command.grid);
         match command.kernel {

@@ -1,7 +1,7 @@
-//! The tables of rocpd's schema 3.0.2. Each exists under a name that ends with the process's id,
+//! The tables of rocpd's schema 3.0.3. Each exists under a name that ends with the process's id,
 //! so that databases can be merged, and as a view under its plain name.
 
-pub const VERSION: [u32; 3] = [3, 0, 2];
+pub const VERSION: [u32; 3] = [3, 0, 3];
 
 const IN_PROCESS: &str = "nid INTEGER NOT NULL, pid INTEGER NOT NULL";
 const TIMED: &str = "tid INTEGER, start BIGINT NOT NULL, end BIGINT NOT NULL, event_id INTEGER";
@@ -47,6 +47,7 @@ const TABLES: &[(&str, &[&str])] = &[
             "agent_id INTEGER, target_arch TEXT, event_code INT, instance_id INTEGER, name TEXT",
             "symbol TEXT, description TEXT, long_description TEXT, component TEXT, units TEXT",
             "value_type TEXT, block TEXT, expression TEXT, is_constant INTEGER, is_derived INTEGER",
+            "spm_support INTEGER",
         ],
     ),
     (
@@ -76,7 +77,13 @@ const TABLES: &[(&str, &[&str])] = &[
         ],
     ),
     ("arg", &["event_id INTEGER, position INTEGER, type TEXT, name TEXT, value TEXT"]),
-    ("pmc_event", &["event_id INTEGER, pmc_id INTEGER, value REAL"]),
+    (
+        "pmc_event",
+        &[
+            "event_id INTEGER, sample_id INTEGER, pmc_id INTEGER, value REAL",
+            "xcc INTEGER, shader_engine INTEGER, instance INTEGER",
+        ],
+    ),
     ("region", &[IN_PROCESS, TIMED, "name_id INTEGER NOT NULL"]),
     ("sample", &["track_id INTEGER NOT NULL, timestamp BIGINT NOT NULL, event_id INTEGER"]),
     (

@@ -1,6 +1,6 @@
 //! What to change in a graph, and what that would save in each launch.
 
-use super::Schedule;
+use super::{GroupBy, Schedule};
 use crate::model::*;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -232,7 +232,7 @@ impl Graph {
         let (mut findings, cost) =
             (self.plan().map(|plan| plan.findings()).unwrap_or_default(), self.cost_on_gpu());
         findings.retain(|finding| finding.saves > cost);
-        findings.extend(self.rebuilds());
+        findings.extend(self.rebuilds().into_iter().chain(self.slow_without_edges()));
         let launch = self.launch_durations().median().unwrap_or(0);
         findings.retain(|finding| finding.matters_in(launch));
         findings.sort_by_key(|finding| Reverse(finding.saves));
@@ -245,6 +245,15 @@ impl Graph {
         let (id, _) =
             (0..).zip(&weights).max_by_key(|&(id, ns): &(NodeId, _)| (ns, Reverse(id)))?;
         (schedule.slack[id as usize] > self.cost_on_gpu()).then_some(id)
+    }
+
+    /// With no critical path, a kernel can gain at most its own time.
+    fn slow_without_edges(&self) -> Option<Finding> {
+        let longest = (!self.runtime.info().reveals_edges).then(|| self.groups(GroupBy::Kernel))?;
+        let nodes = longest.into_iter().find(|group| !group.nodes.is_empty())?.nodes;
+        let medians = nodes.iter().filter_map(|&id| self.nodes[id as usize].times.median());
+        let saves = medians.fold(0, u64::saturating_add).min(self.device_times.median()?);
+        Some(Finding::new(Fault::SlowKernel, saves, nodes))
     }
 
     /// A launch's delay is left out: tracing lengthens it by a time that is not known.

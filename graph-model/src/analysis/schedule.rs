@@ -71,7 +71,7 @@ impl Graph {
         let is_blurred =
             (0..self.nodes.len() as u32).filter(may_have_run).any(|id| has_no_time(&id))
                 || self.equal_nodes.keys().any(|equal| equal.iter().any(has_no_time));
-        if self.counts.exact == 0 || is_blurred {
+        if !self.runtime.info().reveals_edges || self.counts.exact == 0 || is_blurred {
             return None;
         }
         Schedule::new(&self.order, &self.untraced_medians())

@@ -108,8 +108,8 @@ impl Steps {
         let (id, _, totals) = kernels.max_by(|one, other| one.2.time.total_cmp(&other.2.time))?;
         let (parts, steps) = (self.median_parts(), self.usual.steps as f64);
         // Where the host cannot keep up, it gains only the time for which it is blocked.
-        let is_behind =
-            self.per_step(self.usual.capturable_idle as f64) > parts.total() as f64 / 10.0;
+        let is_behind = self.has_calls
+            && self.per_step(self.usual.capturable_idle as f64) > parts.total() as f64 / 10.0;
         let blocked =
             self.sum(|action, own| if action.kind.is_blocking() { own.time } else { 0.0 });
         let most = if is_behind { blocked } else { parts[Part::Kernels] as f64 * steps };

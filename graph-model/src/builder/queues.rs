@@ -33,7 +33,8 @@ impl Graph {
     /// A node waited for its queue if the dispatch before it there ended after the node was ready,
     /// and that explains most of its wait.
     pub(super) fn count_queue_waits(&mut self, timeline: &Timeline) {
-        let ready = (!self.order.is_chain).then(|| self.ready_times(timeline));
+        let ready = (!self.order.is_chain && self.runtime.info().reveals_edges)
+            .then(|| self.ready_times(timeline));
         let Some(ready) = ready.flatten() else { return };
         let (mut latest, mut has_begun) =
             (FxHashMap::<u32, Step>::default(), vec![false; self.nodes.len()]);

@@ -101,6 +101,8 @@ pub struct Process {
     pub kernels: BTreeMap<u32, Kernel>,
     pub graphs: Vec<Graph>,
     pub plain_work: BTreeMap<Arc<Label>, PlainWork>,
+    /// Whether it was read from another tool's file, which does not tell what it lacks.
+    pub is_foreign: bool,
     /// Its main loop, if it has one.
     pub steps: Option<Steps>,
     /// If steps were to follow a range: some of the names that its ranges have.

@@ -31,6 +31,8 @@ pub struct RuntimeInfo {
     pub has_graph_detail: bool,
     /// Whether tracing makes each launch call longer, by a time that cannot be measured from inside.
     pub slows_launch_calls: bool,
+    /// If not, its graphs have no edges, and nothing follows from that.
+    pub reveals_edges: bool,
 }
 
 const HIP: RuntimeInfo = RuntimeInfo {
@@ -43,6 +45,7 @@ const HIP: RuntimeInfo = RuntimeInfo {
     counts_submissions: false,
     has_graph_detail: true,
     slows_launch_calls: false,
+    reveals_edges: true,
 };
 const SYCL: RuntimeInfo = RuntimeInfo {
     source_phrase: "finalized at",

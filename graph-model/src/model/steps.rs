@@ -225,6 +225,8 @@ pub struct Steps {
     /// The name of the program's own range, if that marks them.
     pub range: Option<Text>,
     pub actions: Vec<Action>,
+    /// Whether the host's waits and allocations are among them.
+    pub has_calls: bool,
     /// All of them. Some have no time: the last of a loop, and those that tracing disturbed.
     pub count: u64,
     /// The leading steps that were slow.

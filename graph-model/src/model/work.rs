@@ -4,6 +4,7 @@ use super::runtime::Runtime;
 use super::topology::NodeId;
 use std::sync::Arc;
 use symbols::{Site, Source, Text};
+use trace_log::record;
 
 /// Who asked for something.
 #[derive(Clone, Debug, Default)]
@@ -191,6 +192,18 @@ pub enum Role {
     BlockingCopy,
     Allocate,
     Update,
+}
+
+impl From<record::Role> for Role {
+    fn from(role: record::Role) -> Self {
+        match role {
+            record::Role::WAIT => Self::Wait,
+            record::Role::BLOCKING_COPY => Self::BlockingCopy,
+            record::Role::ALLOCATE => Self::Allocate,
+            record::Role::UPDATE => Self::Update,
+            _ => Self::Submit,
+        }
+    }
 }
 
 /// A function of the runtime's, as one place in the program calls it.

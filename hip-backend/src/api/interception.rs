@@ -77,7 +77,7 @@ impl Interception {
 }
 
 static ROLES: LazyLock<Vec<Option<Role>>> = LazyLock::new(|| {
-    let role = |function: &Function| collector::role_of(str::from_utf8(function.name()).ok()?);
+    let role = |function: &Function| trace_log::role_of(str::from_utf8(function.name()).ok()?);
     FUNCTIONS.iter().map(role).collect()
 });
 

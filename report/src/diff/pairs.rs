@@ -53,6 +53,9 @@ impl<'a> Pair<'a> {
 
     /// Those between nodes of both runs that only one has, by the new ids: the added, the removed.
     pub fn edge_changes(&self) -> [Vec<(u32, u32)>; 2] {
+        if [&self.old, &self.new].iter().any(|own| !own.graph().runtime.info().reveals_edges) {
+            return Default::default();
+        }
         let new_ids: HashMap<_, _> = self.alignment.pairs.iter().copied().collect();
         let renumber = |(from, to): &(u32, u32)| Some((*new_ids.get(from)?, *new_ids.get(to)?));
         let mut old = Vec::from_iter(self.old.graph().edges.iter().filter_map(renumber));

@@ -14,15 +14,17 @@ pub struct Dispatches {
     lost: Option<u64>,
 }
 
-impl From<Option<Counts>> for Dispatches {
-    fn from(counts: Option<Counts>) -> Self {
+impl Dispatches {
+    /// Another tool's file does not tell what should have run.
+    pub fn new(counts: Option<Counts>, is_foreign: bool) -> Self {
+        let checked = counts.filter(|_| !is_foreign);
         Self {
-            expected: counts.map(|counts| counts.expected),
+            expected: checked.map(|counts| counts.expected),
             seen: counts.map(|counts| counts.seen),
             attributed: counts.map(|counts| counts.exact),
             among_equal_nodes: counts.map(|counts| counts.among_equals),
             launch_only: counts.map(|counts| counts.launch_only),
-            lost: counts.map(|counts| counts.lost()),
+            lost: checked.map(|counts| counts.lost()),
         }
     }
 }

@@ -47,7 +47,7 @@ pub fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let document = Document {
         schema: 1,
         processes: report.processes.iter().map(Process::new).collect(),
-        dispatches: report.counts().into(),
+        dispatches: Dispatches::new(report.counts(), report.is_foreign()),
         graphs: report,
         steps: loops.first().map(|shown| Steps::new(shown, &summaries)),
         findings: advice::for_all(&loops, &summaries).into_iter().map(Finding::from).collect(),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod callbacks;
+mod converting;
 mod floor;
 mod launches;
 mod page;
@@ -30,7 +31,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory", launches::memory),
     ("report", reading::report),
     ("rebuilds", reading::rebuilds),
-    ("convert", reading::convert),
+    ("convert", converting::run),
     ("ranks", ranks::run),
     ("advice", advice::run),
     ("page", page::run),

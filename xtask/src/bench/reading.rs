@@ -1,4 +1,4 @@
-//! `report` and `convert` on long logs.
+//! `report` on long logs.
 
 use super::synthetic::Chain;
 use super::{Runs, interleaved, usage};
@@ -10,12 +10,12 @@ use xtask::workspace;
 
 const NODES: u32 = 250;
 
-fn write_log(folder: &Path, millions: u32, rank: Option<u32>) -> Result<()> {
+pub fn write_log(folder: &Path, millions: u32, rank: Option<u32>) -> Result<()> {
     Chain { nodes: NODES, launches: millions * 1_000_000 / NODES, rank, ..Chain::default() }
         .write(folder)
 }
 
-fn dagprof(subcommand: &str, trace: &Path) -> Command {
+pub fn dagprof(subcommand: &str, trace: &Path) -> Command {
     let mut command = Command::new(workspace::built("dagprof"));
     command.arg(subcommand).arg(trace).stderr(Stdio::null());
     command
@@ -67,25 +67,5 @@ pub fn rebuilds(folder: &Path) -> Result<()> {
     })?;
     println!("MiB for a report on 100,000 and 1,000,000 rebuilds of a graph of 8 nodes");
     println!("  {fewer} and {more}, or times: {}", more.over(&fewer).at_most(1.2));
-    Ok(())
-}
-
-pub fn convert(folder: &Path) -> Result<()> {
-    let (traces, output) = (["short", "long"].map(|name| folder.join(name)), folder.join("output"));
-    write_log(&traces[0], 1, None)?;
-    write_log(&traces[1], 10, None)?;
-    println!("CPU seconds to convert 1 and 10 million dispatches; linear is 10 times");
-    for format in ["csv", "json", "rocpd", "pftrace", "parquet"] {
-        let mut peak = Runs::default();
-        let [short, long] = interleaved(3, |size| {
-            let _ = fs::remove_dir_all(&output);
-            let used =
-                usage(dagprof("convert", &traces[size]).args(["-f", format, "-d"]).arg(&output))?;
-            peak.0.extend((size == 1).then_some(used.peak_mib));
-            Ok(used.cpu_seconds)
-        })?;
-        println!("  {format}: {short} and {long}, or {} times", long.over(&short));
-        println!("    MiB: {}", peak.at_most(256.0));
-    }
     Ok(())
 }

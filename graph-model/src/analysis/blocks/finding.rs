@@ -46,11 +46,12 @@ impl Finder<'_> {
             .enumerate()
             .flat_map(|(repeat, nodes)| nodes.iter().map(move |&id| (id, repeat)));
         let repeat_of = FxHashMap::from_iter(numbered);
-        let is_parallel = repeat_of.iter().all(|(&id, own)| {
-            self.graph.order.before[id as usize]
-                .iter()
-                .all(|from| repeat_of.get(from).is_none_or(|theirs| theirs == own))
-        });
+        let is_parallel = self.graph.runtime.info().reveals_edges
+            && repeat_of.iter().all(|(&id, own)| {
+                self.graph.order.before[id as usize]
+                    .iter()
+                    .all(|from| repeat_of.get(from).is_none_or(|theirs| theirs == own))
+            });
         let inner =
             if depth < DEEPEST { self.blocks_among(reference, depth + 1) } else { Vec::new() };
         Block {

@@ -186,6 +186,7 @@ impl StepFinder {
             }
         };
         steps.actions = self.actions.all;
+        steps.has_calls = steps.actions.iter().any(|action| action.kind == ActionKind::Submit);
         steps.resized.retain(|&id| steps.actions[id as usize].kind == ActionKind::Kernel);
         renumber_graphs(&mut steps, lifetimes);
         (steps.times.count() > 0).then_some(steps)

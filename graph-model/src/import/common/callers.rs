@@ -2,7 +2,7 @@
 
 use crate::event::{CallStart, Event};
 use crate::import::Context;
-use crate::model::{Allocation, Call, CallKind, CallSite, Caller, Marker, MarkerKind, Role, Span};
+use crate::model::{Allocation, Call, CallKind, CallSite, Caller, Marker, MarkerKind, Span};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -56,13 +56,7 @@ impl Callers {
                 let mut describe = || CallSite {
                     function: context.definitions.text(entry.log, function),
                     site: context.definitions.site(stack),
-                    role: match role {
-                        record::Role::WAIT => Role::Wait,
-                        record::Role::BLOCKING_COPY => Role::BlockingCopy,
-                        record::Role::ALLOCATE => Role::Allocate,
-                        record::Role::UPDATE => Role::Update,
-                        _ => Role::Submit,
-                    },
+                    role: role.into(),
                 };
                 let site = self
                     .sites

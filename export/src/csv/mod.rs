@@ -1,14 +1,14 @@
 //! rocprofv3's CSV files. Our own columns follow upstream's, so positions stay as they were.
 
+mod sheet;
+
 use crate::files::Files;
 use crate::rows::*;
 use crate::{Domain, Options, Statistics, Summary, agents};
 use graph_model::{Allocation, Call, Kernel, Marker, Process, Span};
-use serde::Serialize;
-use std::borrow::Cow;
+use sheet::{AgentName, Decimal, Fields, Sheet};
 use std::collections::BTreeMap;
 use std::io;
-use tempfile::NamedTempFile;
 
 const GRAPH_COLUMNS: &str = "Graph_Exec_Id Graph_Node_Id Graph_Attribution Source Node_Ranges";
 const STATISTICS_COLUMNS: &str =
@@ -36,47 +36,12 @@ fn columns(domain: Domain) -> String {
     }
 }
 
-/// A spreadsheet would run text that starts like a formula, whatever the quotes.
-fn inert(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        format!("'{text}").into()
-    } else {
-        text.into()
-    }
-}
-
-fn agent(process: &Process, agent: u16) -> String {
-    format!("Agent {}", agents::node_of(process, agent))
+fn agent(process: &Process, agent: u16) -> AgentName {
+    AgentName(agents::node_of(process, agent))
 }
 
 fn times(span: Span) -> [u64; 2] {
     [span.start, span.end]
-}
-
-struct Sheet(csv::Writer<NamedTempFile>);
-
-impl Sheet {
-    fn new(files: &Files, columns: &str) -> io::Result<Self> {
-        let mut builder = csv::WriterBuilder::new();
-        builder
-            .has_headers(false)
-            .quote_style(csv::QuoteStyle::NonNumeric)
-            .buffer_capacity(1 << 16);
-        let mut writer = builder.from_writer(files.draft()?);
-        writer.write_record(columns.split_whitespace())?;
-        Ok(Self(writer))
-    }
-
-    fn add(&mut self, row: impl Serialize) -> io::Result<()> {
-        Ok(self.0.serialize(row)?)
-    }
-
-    fn publish(self, files: &mut Files, stem: &str) -> io::Result<()> {
-        files.publish(
-            self.0.into_inner().map_err(|failure| failure.into_error())?,
-            &format!("{stem}.csv"),
-        )
-    }
 }
 
 pub struct Csv {
@@ -89,7 +54,7 @@ impl Csv {
         Ok(Self { sheets: options.domains.iter().map(sheet).collect::<io::Result<_>>()? })
     }
 
-    fn add(&mut self, domain: Domain, rest: impl Serialize) -> io::Result<()> {
+    fn add(&mut self, domain: Domain, rest: impl Fields) -> io::Result<()> {
         self.sheets.get_mut(&domain).map_or(Ok(()), |sheet| sheet.add((domain.kind(), rest)))
     }
 }
@@ -97,20 +62,19 @@ impl Csv {
 impl Writer for Csv {
     fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()> {
         let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
-        let (source, ranges) = (row.source(), row.ranges());
         let graph = (
             row.exec,
             row.node_id(),
             row.exec.map(|_| row.attribution()),
-            source.as_deref().map(inert),
-            ranges.as_deref().map(inert),
+            row.source.as_deref(),
+            row.ranges.as_deref(),
         );
         let (place, when) = (agent(process, command.agent), (caller.call, times(row.span)));
         let Some(id) = command.kernel else {
             return self.add(
                 Domain::Copies,
                 (
-                    &row.name,
+                    &*row.name,
                     caller.stream,
                     agent(process, command.source_agent),
                     place,
@@ -127,15 +91,8 @@ impl Writer for Csv {
             u64::from(command.group_segment_size).next_multiple_of(LDS_BLOCK.into()),
             command.private_segment_size,
         );
-        let origin = (
-            place,
-            command.queue,
-            caller.stream,
-            caller.thread,
-            row.dispatch.id,
-            id,
-            inert(&row.name),
-        );
+        let origin =
+            (place, command.queue, caller.stream, caller.thread, row.dispatch.id, id, &*row.name);
         self.add(
             Domain::Kernels,
             (origin, when, memory, registers, command.block, command.grid, graph),
@@ -161,8 +118,7 @@ impl Writer for Csv {
     }
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
-        let rest =
-            (inert(&call.function), process.origin.pid, call.thread, call.id, times(call.span));
+        let rest = (&*call.function, process.origin.pid, call.thread, call.id, times(call.span));
         self.sheets
             .get_mut(&domain_of(call))
             .map_or(Ok(()), |sheet| sheet.add((kind_of(call, Domain::kind), rest)))
@@ -171,7 +127,7 @@ impl Writer for Csv {
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {
         self.add(
             Domain::Markers,
-            (inert(&marker.text), process.origin.pid, marker.thread, marker.id, times(marker.span)),
+            (&*marker.text, process.origin.pid, marker.thread, marker.id, times(marker.span)),
         )
     }
 
@@ -187,7 +143,7 @@ impl Writer for Csv {
                 operation,
                 place,
                 allocation.bytes,
-                address,
+                &*address,
                 allocation.caller.call,
                 times(allocation.span),
             ),
@@ -217,14 +173,14 @@ fn write_statistics(files: &mut Files, stem: &str, summaries: Vec<Summary>) -> i
     let mut sheet = Sheet::new(files, STATISTICS_COLUMNS)?;
     for Summary { name, count, total, mean, percent, min, max, variance, .. } in summaries {
         sheet.add((
-            inert(name),
+            name,
             count,
             total,
-            format!("{mean:.6}"),
-            format!("{percent:.4}"),
+            Decimal(mean, 6),
+            Decimal(percent, 4),
             min,
             max,
-            format!("{:.6}", variance.sqrt()),
+            Decimal(variance.sqrt(), 6),
         ))?;
     }
     sheet.publish(files, &format!("{stem}_stats"))
@@ -245,13 +201,13 @@ fn write_agents(process: &Process, files: &mut Files) -> io::Result<()> {
     for agent in process.agents.values() {
         let numbers: Vec<_> =
             agents::NUMBERS.split_whitespace().map(|name| agents::number(agent, name)).collect();
-        let names =
-            [&agent.name, &agent.vendor, &agent.product, agents::model_name(agent)].map(inert);
+        let names: [&str; 4] =
+            [&agent.name, &agent.vendor, &agent.product, agents::model_name(agent)];
         sheet.add((
             agent.node,
             agent.node,
             agents::kind(agent),
-            numbers,
+            &numbers[..],
             agent.max_workgroup,
             agent.max_grid,
             names,

@@ -1,6 +1,6 @@
 //! What a function is for. HIP's and CUDA's names follow the same scheme.
 
-use trace_log::record::Role;
+use crate::record::Role;
 
 /// `None` for a function that neither hands work to the GPU nor waits for it.
 pub fn role_of(function: &str) -> Option<Role> {
