@@ -96,10 +96,11 @@ impl Table {
                 Cell::Number(value) => column.numbers.extend(value.map(|value| value as i64)),
                 Cell::Text(None) => {}
                 Cell::Text(Some(value)) => {
-                    if !self.known_texts.contains_key(value) {
-                        self.known_texts.insert(value.into(), value.into());
-                    }
-                    column.texts.push(self.known_texts[value].clone());
+                    let last = column.texts.last().filter(|last| last.data() == value.as_bytes());
+                    let text = last.or_else(|| self.known_texts.get(value)).cloned();
+                    column.texts.push(text.unwrap_or_else(|| {
+                        self.known_texts.entry(value.into()).or_insert(value.into()).clone()
+                    }));
                 }
             }
         }
@@ -124,7 +125,9 @@ impl Table {
                 )?;
             }
             out.close()?;
-            *column = Column { is_text: column.is_text, ..Column::default() };
+            column.levels.clear();
+            column.numbers.clear();
+            column.texts.clear();
         }
         self.known_texts.clear();
         group.close()?;

@@ -29,5 +29,7 @@ int main() {
   CHECK(hipGraphLaunch(second, stream));
   CHECK(hipStreamSynchronize(stream));
   CHECK(hipMemcpy(&total, sum, sizeof total, hipMemcpyDeviceToHost));
+  // With AMD_DIRECT_DISPATCH=0, HIP 7 may return from that copy before it is done.
+  CHECK(hipDeviceSynchronize());
   printf("sum %d\n", total);
 }

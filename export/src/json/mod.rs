@@ -1,5 +1,5 @@
-//! rocprofv3's JSON. Each kind of record is a list of its own, so each is spooled to a scratch
-//! file, and the document is put together at the end.
+//! rocprofv3's JSON. Each kind of record is a list of its own. The kernels, which are usually the
+//! most, go straight into the document. The others are spooled to scratch files, and follow at the end.
 
 pub mod catalog;
 mod record;
@@ -15,6 +15,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
+use tempfile::NamedTempFile;
 
 /// The lists of kinds that dagprof does not trace. Readers expect them.
 const EMPTY_LISTS: [&str; 7] = [
@@ -50,8 +51,8 @@ struct Spool {
 }
 
 impl Spool {
-    fn new(files: &Files) -> io::Result<Self> {
-        Ok(Self { file: files.scratch()?, text: Vec::new(), is_empty: true })
+    fn new(file: File) -> Self {
+        Self { file, text: Vec::new(), is_empty: true }
     }
 
     fn add(&mut self, item: impl Field) -> io::Result<()> {
@@ -96,6 +97,7 @@ impl Numbering {
 
 pub struct Json<'a> {
     options: &'a Options,
+    document: NamedTempFile,
     records: BTreeMap<Domain, Spool>,
     marker_texts: Spool,
     functions: Numbering,
@@ -122,15 +124,22 @@ impl Head {
 
 impl<'a> Json<'a> {
     pub fn new(files: &Files, options: &'a Options) -> io::Result<Self> {
-        let records = Domain::ALL
-            .into_iter()
-            .map(|domain| Ok((domain, Spool::new(files)?)))
+        let mut document = files.draft()?;
+        let kernels = layout(Domain::Kernels).0;
+        write!(document, "{{\"rocprofiler-sdk-tool\":[{{\"buffer_records\":{{\"{kernels}\":[")?;
+        let file_for = |domain| match domain {
+            Domain::Kernels => document.as_file().try_clone(),
+            _ => files.scratch(),
+        };
+        let records = (Domain::ALL.into_iter())
+            .map(|domain| Ok((domain, Spool::new(file_for(domain)?))))
             .collect::<io::Result<_>>()?;
         let (functions, openmp_events, new_names) = Default::default();
         Ok(Self {
             options,
+            document,
             records,
-            marker_texts: Spool::new(files)?,
+            marker_texts: Spool::new(files.scratch()?),
             functions,
             openmp_events,
             new_names,
@@ -270,13 +279,21 @@ impl Writer for Json<'_> {
     }
 
     fn finish(
-        self: Box<Self>,
+        mut self: Box<Self>,
         process: &Process,
         statistics: &Statistics,
         files: &mut Files,
     ) -> io::Result<()> {
-        let mut out = BufWriter::new(files.draft()?);
-        write!(out, "{{\"rocprofiler-sdk-tool\":[{{")?;
+        let mut out = BufWriter::new(self.document);
+        if let Some(kernels) = self.records.remove(&Domain::Kernels) {
+            out.write_all(&kernels.text)?;
+        }
+        writeln!(out, "],")?;
+        for (domain, spool) in self.records {
+            spool.write_as(layout(domain).0, &mut out)?;
+            writeln!(out, ",")?;
+        }
+        writeln!(out, "{}}},", EMPTY_LISTS.map(|key| format!("\"{key}\":[]")).join(","))?;
         write_fields(&catalog::describe(process, statistics, self.options, files), &mut out)?;
         write!(out, "\"strings\":{{")?;
         write_fields(
@@ -288,12 +305,7 @@ impl Writer for Json<'_> {
             &mut out,
         )?;
         self.marker_texts.write_as("marker_api", &mut out)?;
-        write!(out, "}},\n\"buffer_records\":{{")?;
-        for (domain, spool) in self.records {
-            spool.write_as(layout(domain).0, &mut out)?;
-            writeln!(out, ",")?;
-        }
-        writeln!(out, "{}}}}}]}}", EMPTY_LISTS.map(|key| format!("\"{key}\":[]")).join(","))?;
+        writeln!(out, "}}}}]}}")?;
         files.publish(out.into_inner()?, "results.json")
     }
 }

@@ -13,22 +13,21 @@ const COPY_TABLE: &str =
     "import duckdb, sys; duckdb.read_parquet(sys.argv[1]).write_parquet(sys.argv[2])";
 
 /// The one that holds the dispatches.
-fn largest_file(folder: &Path) -> Result<(u64, PathBuf)> {
-    let mut files = Vec::new();
+fn largest_file(folder: &Path) -> Result<Option<(u64, PathBuf)>> {
+    let mut largest = None;
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        files.push(if path.is_dir() {
-            largest_file(&path)?
-        } else {
-            (path.metadata()?.len(), path)
-        });
+        let own =
+            if path.is_dir() { largest_file(&path)? } else { Some((path.metadata()?.len(), path)) };
+        largest = largest.max(own);
     }
-    files.into_iter().max().context("nothing was written")
+    Ok(largest)
 }
 
 /// What it is, the command, and the most that `convert` may take over it.
 fn baseline(format: &str, output: &Path) -> Result<(&'static str, Command, f64)> {
-    let ((bytes, file), copy) = (largest_file(output)?, output.join("copy"));
+    let ((bytes, file), copy) =
+        (largest_file(output)?.context("nothing was written")?, output.join("copy"));
     Ok(match format {
         "rocpd" => {
             let mut command = Command::new(workspace::built("examples/bare_inserts"));
