@@ -115,3 +115,25 @@ fn a_file_of_another_kind_is_refused_with_the_cause() {
         assert!(run.status == Some(1) && run.stderr.contains(cause), "{}", run.stderr);
     }
 }
+
+#[test]
+fn no_number_in_a_file_crashes_a_report() {
+    let folder = tempfile::tempdir().unwrap();
+    export(folder.path(), "hip_copies", "json");
+    let text = std::fs::read_to_string(folder.path().join("hip_copies/out_results.json")).unwrap();
+    let records = &text[..text.find("\"metadata\"").unwrap()];
+    let numbers = Vec::from_iter(regex_lite::Regex::new(r":\d+").unwrap().find_iter(records));
+    for seed in 0..60 {
+        let (mut random, mut changed) = (fastrand::Rng::with_seed(seed), text.clone());
+        let mut places = random.choose_multiple(&numbers, 6);
+        places.sort_by_key(|place| std::cmp::Reverse(place.start()));
+        for place in places {
+            let extreme = random.choice([0, 1, 2, u32::MAX.into(), i64::MAX as u64, u64::MAX]);
+            changed.replace_range(place.range(), &format!(":{}", extreme.unwrap()));
+        }
+        std::fs::write(folder.path().join("changed.json"), changed).unwrap();
+        let format = ["text", "json", "html"][seed as usize % 3];
+        let run = dagprof(folder.path(), &format!("report changed.json --format {format}"));
+        assert!(matches!(run.status, Some(0 | 1)), "seed {seed}: {}", run.stderr);
+    }
+}
