@@ -141,21 +141,51 @@ pub struct Trace {
 #[derive(Args)]
 #[command(next_help_heading = "What to export")]
 pub struct Domains {
-    /// Everything below
+    /// Everything below, except Kokkos
     #[arg(short, long)]
     pub sys_trace: Option<bool>,
-    /// The same as --sys-trace
+    /// The same, without ROCr's calls and those of HIP's compiler
     #[arg(short, long)]
     pub runtime_trace: Option<bool>,
-    /// HIP calls and graph launches
+    /// Both of the next two
     #[arg(long)]
     pub hip_trace: Option<bool>,
-    /// HIP calls
+    /// The calls that HIP's compiler inserts
+    #[arg(long)]
+    pub hip_compiler_trace: Option<bool>,
+    /// HIP calls, and both of the next two
     #[arg(long)]
     pub hip_runtime_trace: Option<bool>,
     /// Graph launches
     #[arg(long)]
     pub hip_graph_trace: Option<bool>,
+    /// The barriers that record events, and that wait for them
+    #[arg(long)]
+    pub hip_event_trace: Option<bool>,
+    /// ROCr's calls: all of the next four
+    #[arg(long)]
+    pub hsa_trace: Option<bool>,
+    /// Those of the HSA standard
+    #[arg(long)]
+    pub hsa_core_trace: Option<bool>,
+    /// Those of AMD's extension
+    #[arg(long)]
+    pub hsa_amd_trace: Option<bool>,
+    /// Those for images
+    #[arg(long)]
+    pub hsa_image_trace: Option<bool>,
+    /// Those of the finalizer
+    #[arg(long)]
+    pub hsa_finalizer_trace: Option<bool>,
+    /// RCCL's calls
+    #[arg(long)]
+    pub rccl_trace: Option<bool>,
+    /// Kokkos's regions as ranges, and its labels as the names of kernels and nodes
+    #[arg(long)]
+    pub kokkos_trace: Option<bool>,
+    /// The memory that queues get for their kernels' private variables
+    #[arg(long)]
+    pub scratch_memory_trace: Option<bool>,
     /// Kernel dispatches
     #[arg(long)]
     pub kernel_trace: Option<bool>,

@@ -1,6 +1,7 @@
 //! Makes a program's runtimes load the collectors.
 
 use crate::installation::{CUDA, HIP, OPENMP, SYCL, collectors_folder};
+use crate::output::say;
 use anyhow::Result;
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -97,5 +98,17 @@ pub fn load_into(command: &mut Command, with_openmp: bool) -> Result<()> {
     if env::var_os("XPTI_FRAMEWORK_DISPATCHER").is_none_or(|dispatcher| dispatcher.is_empty()) {
         command.env("XPTI_FRAMEWORK_DISPATCHER", "libxptifw.so");
     }
+    Ok(())
+}
+
+/// Kokkos loads only the first library in its variable.
+pub fn load_into_kokkos(command: &mut Command) -> Result<()> {
+    const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
+    let ours = collectors_folder()?.join(HIP);
+    if let Some(other) = env::var_os(TOOLS).filter(|own| !own.is_empty() && *own != ours) {
+        say(format_args!("--kokkos-trace makes dagprof take the place of {}", other.display()));
+    }
+    // Its older name, which must not differ.
+    command.env(TOOLS, ours).env_remove("KOKKOS_PROFILE_LIBRARY");
     Ok(())
 }

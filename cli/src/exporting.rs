@@ -1,43 +1,18 @@
 //! Writes a trace's files: at the end of a run, and for `dagprof convert`.
 
-use crate::arguments::{Convert, Domains, Output, OutputFormat};
+use crate::arguments::{Convert, Output, OutputFormat};
 use crate::output::{say, show};
 use crate::{keys, reading, statistics};
 use anyhow::{Context, Result};
 use export::{Domain, Format, KernelNames, Options};
-use graph_model::{Origin, Trace};
+use graph_model::{Origin, ProcessLogs, Trace};
+use rayon::prelude::*;
 use report::Report;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 const DEFAULT_NAME: &str = "%hostname%/%pid%";
-
-impl Domains {
-    /// `None` if no flag says anything about them.
-    pub fn chosen(&self) -> Option<BTreeSet<Domain>> {
-        let all = [self.sys_trace, self.runtime_trace].into_iter().flatten().max();
-        let hip = self.hip_trace.or(all);
-        let switches = [
-            (Domain::Calls, self.hip_runtime_trace.or(hip)),
-            (Domain::Launches, self.hip_graph_trace.or(hip)),
-            (Domain::Kernels, self.kernel_trace.or(all)),
-            (Domain::Copies, self.memory_copy_trace.or(all)),
-            (Domain::Allocations, self.memory_allocation_trace.or(all)),
-            (Domain::Markers, self.marker_trace.or(all)),
-            (
-                Domain::OpenMp,
-                self.ompt_trace
-                    .as_ref()
-                    .map(|words| words.iter().any(|category| !category.is_empty()))
-                    .or(all),
-            ),
-        ];
-        let chosen =
-            switches.iter().filter(|(_, switch)| *switch == Some(true)).map(|&(domain, _)| domain);
-        switches.iter().any(|(_, switch)| switch.is_some()).then(|| chosen.collect())
-    }
-}
 
 impl Output {
     pub fn prints_statistics(&self) -> bool {
@@ -53,7 +28,13 @@ impl Output {
             || self.prints_statistics()
     }
 
-    fn options(&self, folder: &OsStr, domains: BTreeSet<Domain>) -> Options {
+    /// CSV and Parquet have no place for them.
+    pub fn shows_arguments(&self) -> bool {
+        let is_flat = |own: &OutputFormat| matches!(own, OutputFormat::Csv | OutputFormat::Parquet);
+        self.output_format.is_empty() || !self.output_format.iter().all(is_flat)
+    }
+
+    fn options(&self, folder: &OsStr, domains: BTreeSet<Domain>, renames_kernels: bool) -> Options {
         let format = |format: &OutputFormat| match format {
             OutputFormat::Csv => Format::Csv,
             OutputFormat::Json => Format::Json,
@@ -74,7 +55,7 @@ impl Output {
                 (Some(true), _) => KernelNames::Mangled,
                 _ => KernelNames::Demangled,
             },
-            rename_kernels: self.kernel_rename == Some(true),
+            rename_kernels: self.kernel_rename.unwrap_or(renames_kernels),
             statistics: self.stats == Some(true) || self.prints_statistics(),
             patterns: [folder, self.name()].map(|pattern| pattern.to_string_lossy().into()),
         }
@@ -96,6 +77,8 @@ pub struct Job<'a> {
     pub is_one_of_many: bool,
     /// As rocprofv3 does for OMPT, whatever the formats.
     pub adds_database: bool,
+    /// Whether kernels take their range's name unless `--kernel-rename` says otherwise.
+    pub renames_kernels: bool,
 }
 
 impl Job<'_> {
@@ -137,10 +120,10 @@ impl Job<'_> {
         reading::with_progress(trace, "Writing", || self.write_each(trace))
     }
 
-    fn write_each(&self, trace: &Trace) -> Result<(Report, Vec<PathBuf>)> {
+    fn write_each<'t>(&self, trace: &'t Trace) -> Result<(Report, Vec<PathBuf>)> {
         let pattern =
             self.output.output_directory.as_deref().unwrap_or(self.default_folder.as_os_str());
-        let mut options = self.output.options(pattern, self.domains.clone());
+        let mut options = self.output.options(pattern, self.domains.clone(), self.renames_kernels);
         options.formats.extend(self.adds_database.then_some(Format::Rocpd));
         let (mut report, mut files, mut taken) =
             (Report::for_trace(trace), Vec::new(), HashSet::new());
@@ -151,17 +134,21 @@ impl Job<'_> {
             .processes
             .iter()
             .partition(|logs| logs.origin().run == latest[&logs.origin().rank]);
-        for logs in newer.into_iter().chain(older) {
-            let (folder, name) = self.own_place(logs.origin(), &mut taken)?;
-            let exported = export::export(logs, &folder, &name, &options)?;
-            files.extend(exported.files);
-            if self.output.prints_statistics() {
-                files.extend(
-                    statistics::print(&exported.statistics, self.output, &folder.join(name))
-                        .context("cannot write the summary")?,
-                );
+        let place = |logs: &'t ProcessLogs| Ok((logs, self.own_place(logs.origin(), &mut taken)?));
+        let placed: Vec<_> = newer.into_iter().chain(older).map(place).collect::<Result<_>>()?;
+        // A few at a time, so that a large job does not hold every process's detail.
+        for some in placed.chunks(rayon::current_num_threads()) {
+            let export = |(logs, (folder, name)): &(&ProcessLogs, (PathBuf, PathBuf))| {
+                export::export(logs, folder, name, &options).map(|own| (own, folder.join(name)))
+            };
+            for (exported, prefix) in some.par_iter().map(export).collect::<Result<Vec<_>, _>>()? {
+                files.extend(exported.files);
+                if self.output.prints_statistics() {
+                    let summary = statistics::print(&exported.statistics, self.output, &prefix);
+                    files.extend(summary.context("cannot write the summary")?);
+                }
+                report.processes.push(reading::kept(exported.process, report.processes.len(), trace));
             }
-            report.processes.push(reading::kept(exported.process, report.processes.len(), trace));
         }
         Ok((report, files))
     }
@@ -185,6 +172,7 @@ pub fn convert(arguments: &Convert) -> Result<()> {
         subfolder: "".as_ref(),
         is_one_of_many: false,
         adds_database: false,
+        renames_kernels: false,
     };
     let (report, files) = job.run(&trace)?;
     announce(&files);

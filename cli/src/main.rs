@@ -4,6 +4,7 @@ mod arguments;
 mod child;
 mod collectors;
 mod doctor;
+mod domains;
 mod exporting;
 mod input_file;
 mod installation;

@@ -13,13 +13,9 @@ const NOT_OFFERED: &[(&str, &str)] = &[
     ),
     ("--pc-sampling*", "dagprof does not do PC sampling"),
     ("--att --att-* --advanced-thread-trace", "dagprof does not do thread trace"),
-    ("--hsa-*", "dagprof does not trace ROCr's own calls"),
-    ("--hip-compiler-trace", "dagprof does not trace the calls that HIP's compiler inserts"),
-    ("--hip-event-trace", "dagprof does not time the barriers of HIP's events"),
-    ("--scratch-memory-trace --kfd-*", "dagprof does not trace the driver's memory events"),
+    ("--kfd-*", "dagprof does not trace the driver's events"),
     (
-        "--rccl-trace --rocdecode-trace --rocjpeg-trace --rocshmem-trace --hipfile-trace \
-         --kokkos-trace --pytorch-trace",
+        "--rocdecode-trace --rocjpeg-trace --rocshmem-trace --hipfile-trace --pytorch-trace",
         "dagprof does not trace that library's calls, though it sees its kernels",
     ),
     ("-p --pid --attach*", "dagprof must see a program from its start, when graphs are built"),

@@ -3,7 +3,7 @@
 use crate::arguments::Output;
 use crate::output::{say, show};
 use clap::ValueEnum;
-use export::{Domain, Statistics};
+use export::Statistics;
 use report::Align::{Left, Right};
 use report::Table;
 use std::io::{self, Write};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 fn write_table(
     statistics: &Statistics,
-    domains: &[Domain],
+    domains: &[export::Table],
     output: &Output,
     text: &mut Vec<u8>,
 ) -> io::Result<()> {
@@ -61,7 +61,7 @@ pub fn print(
     output: &Output,
     prefix: &Path,
 ) -> io::Result<Option<PathBuf>> {
-    let (domains, mut text) = (Vec::from_iter(statistics.domains()), Vec::new());
+    let (domains, mut text) = (Vec::from_iter(statistics.tables()), Vec::new());
     if output.summary_per_domain == Some(true) {
         domains
             .iter()
@@ -69,7 +69,7 @@ pub fn print(
     }
     for group in &output.summary_groups {
         let matched =
-            Vec::from_iter(statistics.domains().filter(|domain| group.is_match(domain.title())));
+            Vec::from_iter(statistics.tables().filter(|domain| group.is_match(domain.title())));
         if matched.is_empty() {
             let titles = Vec::from_iter(domains.iter().map(|domain| domain.title())).join(", ");
             say(format_args!("the summary group {group} matches none of: {titles}"));

@@ -13,7 +13,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 use trace_log::openmp::{CATEGORIES_VARIABLE, OPTIONAL_VARIABLE};
 use trace_log::{
-    BOUND_VARIABLE, DEFAULT_OUTPUT, EXTRAS_VARIABLE, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE,
+    BOUND_VARIABLE, DEFAULT_OUTPUT, EXTRAS_VARIABLE, Extra, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE,
     RUN_VARIABLE, Rank,
 };
 
@@ -171,14 +171,14 @@ impl<'a> Run<'a> {
             .env(OUTPUT_VARIABLE, std::path::absolute(&self.log_folder)?)
             .env(RUN_VARIABLE, self.id.to_string());
 
-        if let Some(domains) = arguments.domains.chosen() {
-            let extras = [(Domain::Calls, "calls"), (Domain::Allocations, "allocations")];
-            let extras: Vec<_> = extras
-                .iter()
-                .filter(|(domain, _)| domains.contains(domain))
-                .map(|&(_, name)| name)
-                .collect();
-            command.env(EXTRAS_VARIABLE, extras.join(","));
+        if arguments.domains.chosen().is_some() {
+            let mut extras = arguments.domains.extras().unwrap_or_default();
+            extras.extend(arguments.output.shows_arguments().then_some(Extra::Arguments));
+            let named = Extra::NAMED.iter().filter(|(_, extra)| extras.contains(extra));
+            command.env(EXTRAS_VARIABLE, Vec::from_iter(named.map(|&(name, _)| name)).join(","));
+        }
+        if arguments.domains.kokkos_trace == Some(true) {
+            collectors::load_into_kokkos(command)?;
         }
         if let Some(detail) = arguments.graph_detail {
             command.env(trace_log::DETAIL_VARIABLE, detail.to_string());
@@ -290,6 +290,7 @@ impl<'a> Run<'a> {
                 Rank::of_this_process().is_some_and(|rank| rank.job_size != Some(1));
             let job = Job {
                 adds_database: domains.contains(&Domain::OpenMp),
+                renames_kernels: self.arguments.domains.kokkos_trace == Some(true),
                 output,
                 domains,
                 default_folder: ".".as_ref(),

@@ -6,6 +6,8 @@
 //! - Nothing is written to stdout, and nothing waits for a reader.
 //! - No C++ runtime and no vendor library is linked.
 
+pub mod calls;
+mod extras;
 mod forks;
 mod guards;
 mod imports;
@@ -19,6 +21,7 @@ mod return_slots;
 mod stack;
 mod stderr;
 
+pub use extras::wants;
 pub use guards::{lock, without_signals};
 pub use imports::{Import, imports};
 pub use log::Log;

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 use trace_log::record::{Body, CallBegan, CallEnded, Host, Notice, Remark, Role, Text};
 use trace_log::{
@@ -21,6 +21,7 @@ pub struct Log {
     opening: AtomicBool,
     off: AtomicBool,
     muted: AtomicBool,
+    forks: AtomicU32,
 }
 
 struct Open {
@@ -37,7 +38,13 @@ static HAS_EXITED: AtomicBool = AtomicBool::new(false);
 impl Log {
     pub const fn new(collector: &'static str) -> Self {
         let [opening, off, muted] = [const { AtomicBool::new(false) }; 3];
-        Self { collector, open: AtomicPtr::new(null_mut()), opening, off, muted }
+        Self { collector, open: AtomicPtr::new(null_mut()), opening, off, muted, forks: AtomicU32::new(0) }
+    }
+
+    /// How many logs of its ancestors the process has left behind, with all their ids.
+    #[inline]
+    pub(crate) fn forks(&self) -> u32 {
+        self.forks.load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -235,6 +242,7 @@ extern "C" fn leave_parents_log() {
     }
     log.open.store(null_mut(), Ordering::Release);
     log.opening.store(false, Ordering::Release);
+    log.forks.fetch_add(1, Ordering::Relaxed);
     lane::forget();
 }
 

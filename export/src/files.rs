@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 /// Of one write. Smaller ones cost more in the kernel, and larger ones in the cache.
 pub const BUFFER_BYTES: usize = 1 << 18;
 
+#[derive(Clone)]
 pub struct Files {
     pub folder: PathBuf,
     pub name: PathBuf,

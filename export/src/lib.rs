@@ -12,9 +12,11 @@ mod perfetto;
 mod rocpd;
 mod rows;
 mod statistics;
+mod table;
 
 pub use options::{Domain, Format, KernelNames, Options};
 pub use statistics::{Statistics, Summary};
+pub use table::Table;
 
 use files::Files;
 use graph_model::{Error, Process, ProcessLogs};

@@ -1,5 +1,6 @@
 //! What to export, and in which formats.
 
+use crate::Table;
 use std::collections::BTreeSet;
 
 /// A kind of file.
@@ -12,7 +13,7 @@ pub enum Format {
     Parquet,
 }
 
-/// A kind of row.
+/// A kind of row that an export can leave out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Domain {
     Calls,
@@ -35,29 +36,8 @@ impl Domain {
         Self::OpenMp,
     ];
 
-    /// rocprofv3's names for it: in statistics, as the kind of a row, and in a file's name.
-    fn names(self) -> [&'static str; 3] {
-        match self {
-            Self::Calls => ["HIP_API", "HIP_RUNTIME_API", "hip_api"],
-            Self::Markers => ["MARKER_API", "MARKER_CORE_RANGE_API", "marker_api"],
-            Self::Kernels => ["KERNEL_DISPATCH", "KERNEL_DISPATCH", "kernel"],
-            Self::Copies => ["MEMORY_COPY", "MEMORY_COPY", "memory_copy"],
-            Self::Allocations => ["MEMORY_ALLOCATION", "MEMORY_ALLOCATION", "memory_allocation"],
-            Self::Launches => ["HIP_GRAPH", "HIP_GRAPH", "graph_launch"],
-            Self::OpenMp => ["OMPT", "OMPT", "ompt"],
-        }
-    }
-
     pub fn title(self) -> &'static str {
-        self.names()[0]
-    }
-
-    pub(crate) fn kind(self) -> &'static str {
-        self.names()[1]
-    }
-
-    pub(crate) fn file_stem(self) -> &'static str {
-        self.names()[2]
+        Table::from(self).title()
     }
 }
 

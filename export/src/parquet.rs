@@ -3,8 +3,8 @@
 use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Domain, Statistics};
-use graph_model::{Allocation, Attribution, Call, Launch, Marker, Origin, Process, Span, Timing};
+use crate::{Table, Statistics};
+use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Attribution, Call, Launch, Marker, Origin, Process, Span, Timing};
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
@@ -40,7 +40,7 @@ struct Column {
     texts: Vec<ByteArray>,
 }
 
-struct Table {
+struct TableFile {
     name: &'static str,
     writer: SerializedFileWriter<NamedTempFile>,
     columns: Vec<Column>,
@@ -50,7 +50,7 @@ struct Table {
     known_texts: FxHashMap<Box<str>, ByteArray>,
 }
 
-impl Table {
+impl TableFile {
     /// A name in `columns` that ends with `$` holds text.
     fn new(files: &Files, origin: &Origin, name: &'static str, columns: &str) -> io::Result<Self> {
         let names = format!("host$ pid thread correlation_id start_ns duration_ns {columns}");
@@ -147,15 +147,15 @@ impl Table {
 }
 
 pub struct Parquet {
-    dispatches: Table,
-    launches: Table,
-    regions: Table,
-    allocations: Table,
+    dispatches: TableFile,
+    launches: TableFile,
+    regions: TableFile,
+    allocations: TableFile,
 }
 
 impl Parquet {
     pub fn new(files: &Files, origin: &Origin) -> io::Result<Self> {
-        let table = |name, columns| Table::new(files, origin, name, columns);
+        let table = |name, columns| TableFile::new(files, origin, name, columns);
         Ok(Self {
             dispatches: table(
                 "dispatches",
@@ -183,9 +183,9 @@ impl Parquet {
         } else {
             None
         };
-        let kind = match row.domain() {
-            Domain::Kernels => "kernel",
-            Domain::Copies => "copy",
+        let kind = match row.table() {
+            Table::Kernels => "kernel",
+            Table::Copies => "copy",
             _ => "task",
         };
         let [graph, launch] = numbers_of(launch);
@@ -269,13 +269,24 @@ impl Writer for Parquet {
         self.add_dispatch(process, None, row)
     }
 
-    fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
+    fn call(&mut self, _: &Process, call: &Call, _: Option<&Arguments>) -> io::Result<()> {
         self.regions.add(
             call.thread,
             call.id,
             call.span,
-            &[text(kind_of(call, Domain::title)), text(&call.function)],
+            &[text(kind_of(call, Table::title)), text(&call.function)],
         )
+    }
+
+    fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
+        let (operation, agent) = (SCRATCH_OPERATIONS[scratch_operation(own)], node_of(process, own.agent));
+        let bytes = Cell::Number(Some(own.bytes).filter(|&bytes| bytes > 0));
+        self.allocations.add(own.thread, 0, own.span, &[text(operation), number(agent), Cell::Number(None), bytes])
+    }
+
+    fn event_barrier(&mut self, _: &Process, own: &EventBarrier) -> io::Result<()> {
+        let names = [Table::Events.title(), EVENT_OPERATIONS[event_operation(own)]].map(text);
+        self.regions.add(own.caller.thread, own.caller.call, own.span, &names)
     }
 
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
@@ -283,7 +294,7 @@ impl Writer for Parquet {
             marker.thread,
             marker.id,
             marker.span,
-            &[text(Domain::Markers.title()), text(&marker.text)],
+            &[text(Table::Markers.title()), text(&marker.text)],
         )
     }
 

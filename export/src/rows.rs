@@ -1,7 +1,7 @@
 //! Turns the model's events into the rows that every format shares.
 
 use crate::files::Files;
-use crate::{Domain, KernelNames, Options, Statistics};
+use crate::{Domain, Table, KernelNames, Options, Statistics};
 use graph_model::*;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -22,8 +22,11 @@ pub const ALLOCATION_OPERATIONS: [&str; 5] = [
     "MEMORY_ALLOCATION_VMEM_FREE",
 ];
 pub const MARKER_OPERATIONS: [&str; 3] = ["roctxMarkA", "roctxThreadRangeA", "roctxProcessRangeA"];
+pub const SCRATCH_OPERATIONS: [&str; 4] =
+    ["SCRATCH_MEMORY_NONE", "SCRATCH_MEMORY_ALLOC", "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"];
+pub const EVENT_OPERATIONS: [&str; 3] = ["HIP_EVENT_NONE", "HIP_EVENT_RECORD", "HIP_EVENT_WAIT"];
 
-/// Each of these three is an index into the list above.
+/// Each of these is an index into its list above.
 pub fn copy_direction(process: &Process, copy: &Command) -> usize {
     1 + usize::from(process.is_gpu(copy.agent)) + 2 * usize::from(process.is_gpu(copy.source_agent))
 }
@@ -40,17 +43,31 @@ pub fn marker_operation(marker: &Marker) -> usize {
     }
 }
 
-/// rocprofv3's files have a table for OMPT's events, and one for all other calls.
-pub fn domain_of(call: &Call) -> Domain {
-    match call.kind {
-        CallKind::OpenMpRange | CallKind::OpenMpInstant => Domain::OpenMp,
-        CallKind::Function => Domain::Calls,
+pub fn scratch_operation(scratch: &Scratch) -> usize {
+    1 + scratch.operation as usize
+}
+
+pub fn event_operation(barrier: &EventBarrier) -> usize {
+    1 + usize::from(barrier.is_wait)
+}
+
+pub fn table_of(call: &Call) -> Table {
+    match (call.kind, call.api) {
+        (CallKind::OpenMpRange | CallKind::OpenMpInstant, _) => Table::OpenMp,
+        (_, Some(api)) if api.starts_with("HSA_") => Table::HsaCalls,
+        (_, Some(api)) if api == Table::RcclCalls.kind() => Table::RcclCalls,
+        _ => Table::Calls,
     }
 }
 
+/// What the call returned, if that is an error code and was recorded.
+pub fn status_of(call: &Call) -> Option<i32> {
+    (table_of(call) == Table::Calls && call.api != Some("HIP_COMPILER_API")).then_some(call.status)
+}
+
 /// What a row says that it is. `usual` gives the word for the domains that rocprofv3 has.
-pub fn kind_of(call: &Call, usual: fn(Domain) -> &'static str) -> &'static str {
-    call.api.unwrap_or(usual(domain_of(call)))
+pub fn kind_of(call: &Call, usual: fn(Table) -> &'static str) -> &'static str {
+    call.api.unwrap_or(usual(table_of(call)))
 }
 
 pub fn is_instant(call: &Call) -> bool {
@@ -83,11 +100,11 @@ pub struct DispatchRow<'a> {
 }
 
 impl DispatchRow<'_> {
-    pub fn domain(&self) -> Domain {
+    pub fn table(&self) -> Table {
         match self.dispatch.command {
-            Command { is_task: true, .. } => Domain::OpenMp,
-            Command { kernel: Some(_), .. } => Domain::Kernels,
-            _ => Domain::Copies,
+            Command { is_task: true, .. } => Table::OpenMp,
+            Command { kernel: Some(_), .. } => Table::Kernels,
+            _ => Table::Copies,
         }
     }
 
@@ -122,7 +139,9 @@ pub struct LaunchRow<'a> {
 pub trait Writer {
     fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()>;
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()>;
-    fn call(&mut self, process: &Process, call: &Call) -> io::Result<()>;
+    fn call(&mut self, process: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()>;
+    fn scratch(&mut self, process: &Process, scratch: &Scratch) -> io::Result<()>;
+    fn event_barrier(&mut self, process: &Process, barrier: &EventBarrier) -> io::Result<()>;
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()>;
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()>;
     fn finish(
@@ -144,7 +163,7 @@ pub trait Writer {
         row.filter(|_| launch.caller.call != 0).map_or(Ok(()), |row| self.launch(process, row))?;
         dispatches
             .iter()
-            .filter(|row| row.domain() != Domain::OpenMp)
+            .filter(|row| row.table() != Table::OpenMp)
             .try_for_each(|row| self.dispatch(process, row))
     }
 }
@@ -192,11 +211,11 @@ impl<'a> Rows<'a> {
         Ok(self.statistics)
     }
 
-    /// Whether the domain is wanted. If so, the event now counts in the statistics.
-    fn admit(&mut self, domain: Domain, name: &str, span: Span) -> bool {
-        let is_wanted = self.options.domains.contains(&domain);
+    /// Whether the table is wanted. If so, the event now counts in the statistics.
+    fn admit(&mut self, table: Table, name: &str, span: Span) -> bool {
+        let is_wanted = table.domain().is_none_or(|domain| self.options.domains.contains(&domain));
         if is_wanted && self.options.statistics {
-            self.statistics.add(domain, name, span.duration());
+            self.statistics.add(table, name, span.duration());
         }
         is_wanted
     }
@@ -257,7 +276,7 @@ impl<'a> Rows<'a> {
             source,
             ranges,
         };
-        self.admit(row.domain(), &row.name, span).then_some(row)
+        self.admit(row.table(), &row.name, span).then_some(row)
     }
 
     fn write(
@@ -301,18 +320,35 @@ impl Sink for Rows<'_> {
     }
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
-        let is_wanted = self.admit(domain_of(call), &call.function, call.span);
-        self.write(is_wanted, |writer| writer.call(process, call))
+        let is_wanted = self.admit(table_of(call), &call.function, call.span);
+        self.write(is_wanted, |writer| writer.call(process, call, None))
+    }
+
+    fn call_with(&mut self, process: &Process, call: &Call, arguments: &Arguments) -> io::Result<()> {
+        let is_wanted = self.admit(table_of(call), &call.function, call.span);
+        self.write(is_wanted, |writer| writer.call(process, call, Some(arguments)))
+    }
+
+    fn scratch(&mut self, process: &Process, scratch: &Scratch) -> io::Result<()> {
+        let name = SCRATCH_OPERATIONS[scratch_operation(scratch)];
+        let is_wanted = self.admit(Table::Scratch, name, scratch.span);
+        self.write(is_wanted, |writer| writer.scratch(process, scratch))
+    }
+
+    fn event_barrier(&mut self, process: &Process, barrier: &EventBarrier) -> io::Result<()> {
+        let name = EVENT_OPERATIONS[event_operation(barrier)];
+        let is_wanted = self.admit(Table::Events, name, barrier.span);
+        self.write(is_wanted, |writer| writer.event_barrier(process, barrier))
     }
 
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {
-        let is_wanted = self.admit(Domain::Markers, &marker.text, marker.span);
+        let is_wanted = self.admit(Table::Markers, &marker.text, marker.span);
         self.write(is_wanted, |writer| writer.marker(process, marker))
     }
 
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let is_wanted = self.admit(
-            Domain::Allocations,
+            Table::Allocations,
             ALLOCATION_OPERATIONS[allocation_operation(allocation)],
             allocation.span,
         );

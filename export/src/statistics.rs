@@ -1,6 +1,6 @@
-//! Durations by domain and name.
+//! Durations by table and name.
 
-use crate::Domain;
+use crate::{Domain, Table};
 use graph_model::{Durations, Text};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Statistics {
-    domains: BTreeMap<Domain, (Durations, FxHashMap<Text, Durations>)>,
+    tables: BTreeMap<Table, (Durations, FxHashMap<Text, Durations>)>,
 }
 
 /// The durations of one name. Times are in nanoseconds.
@@ -53,8 +53,8 @@ fn summarise<'a>(
 }
 
 impl Statistics {
-    pub(crate) fn add(&mut self, domain: Domain, name: &str, ns: u64) {
-        let (all, by_name) = self.domains.entry(domain).or_default();
+    pub(crate) fn add(&mut self, table: Table, name: &str, ns: u64) {
+        let (all, by_name) = self.tables.entry(table).or_default();
         all.add(ns);
         match by_name.get_mut(name) {
             Some(durations) => durations.add(ns),
@@ -63,15 +63,19 @@ impl Statistics {
     }
 
     pub fn domains(&self) -> impl Iterator<Item = Domain> {
-        self.domains.keys().copied()
+        self.tables().filter_map(Table::domain)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = Table> {
+        self.tables.keys().copied()
     }
 
     pub fn by_domain(&self) -> Vec<Summary<'_>> {
-        summarise(self.domains.iter().map(|(domain, (all, _))| (domain.title(), all)))
+        summarise(self.tables.iter().map(|(table, (all, _))| (table.title(), all)))
     }
 
-    pub fn by_name(&self, domain: Domain) -> Vec<Summary<'_>> {
-        let names = self.domains.get(&domain).into_iter().flat_map(|(_, by_name)| by_name);
+    pub fn by_name(&self, table: impl Into<Table>) -> Vec<Summary<'_>> {
+        let names = self.tables.get(&table.into()).into_iter().flat_map(|(_, by_name)| by_name);
         summarise(names.map(|(name, durations)| (&**name, durations)))
     }
 }

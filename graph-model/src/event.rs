@@ -67,13 +67,25 @@ pub enum Event {
     CallEnded(u32, u64),
     /// Any call, for exports.
     Call(Call),
+    CallWith(Call, Arguments),
     CallFailed(Text),
     Marker(Marker),
     Allocation(Allocation),
+    Scratch(Scratch),
+    EventBarrier(EventBarrier),
     /// A dispatch fitted calls on several streams.
     ContestedDispatch,
     /// A sentence for the report about what may have affected the trace.
     Remark(String),
+}
+
+impl Event {
+    pub(crate) fn of_call(call: Call, arguments: Option<Arguments>) -> Self {
+        match arguments {
+            Some(arguments) => Self::CallWith(call, arguments),
+            None => Self::Call(call),
+        }
+    }
 }
 
 /// A new exec. If its call encloses another runtime's instantiation, the two are one graph: it has

@@ -23,6 +23,7 @@ mod builder;
 pub mod event;
 mod foreign;
 pub mod import;
+mod importing;
 mod model;
 mod numbers;
 mod reader;

@@ -3,6 +3,7 @@
 //! A library's constructor may start OpenMP while its thread holds the loader's lock, so no
 //! callback calls the loader. The rules of the `collector` crate hold as well.
 
+mod arguments;
 mod callbacks;
 mod slot;
 
@@ -10,6 +11,7 @@ use bindings::ompt::*;
 use collector::Log;
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::{AtomicU32, Ordering};
+use trace_log::Extra;
 use trace_log::openmp::Operation::{self, *};
 use trace_log::openmp::{CATEGORIES, CATEGORIES_VARIABLE};
 
@@ -97,6 +99,8 @@ unsafe extern "C" fn initialize(
             });
             for &operation in wanted {
                 let (event, callback) = callbacks::of(operation);
+                let has_arguments = is_in(&ASKED_FOR, operation) && collector::wants(Extra::Arguments);
+                let callback = if has_arguments { arguments::callback_of(operation) } else { callback };
                 set?(event, std::mem::transmute::<*const (), ompt_callback_t>(callback));
             }
         }

@@ -18,10 +18,12 @@
 //! ```
 
 mod ancestors;
+pub mod calls;
 mod chunks;
 mod clock;
 mod detail;
 mod entry;
+mod extras;
 mod kept;
 mod layout;
 mod mapping;
@@ -38,6 +40,7 @@ mod writer;
 pub use clock::{QuickClock, now};
 pub use detail::{DETAIL_VARIABLE, GraphDetail};
 pub use entry::Entry;
+pub use extras::{EXTRAS_VARIABLE, Extra};
 pub use kept::{Kept, Records};
 pub use layout::{EXTENSION, MAX_TAIL, VERSION};
 pub use mapping::file_size_limit;
@@ -53,8 +56,6 @@ pub use writer::{Lane, LogWriter};
 /// The variable that names the folder for logs.
 pub const OUTPUT_VARIABLE: &str = "DAGPROF_OUTPUT";
 pub const DEFAULT_OUTPUT: &str = "dagprof-trace";
-/// The variable that lists what else to record: `calls`, `allocations`.
-pub const EXTRAS_VARIABLE: &str = "DAGPROF_TRACE";
 /// The variable that lists when to collect, each period as `DELAY_NS:DURATION_NS:REPEATS`.
 pub const PERIODS_VARIABLE: &str = "DAGPROF_PERIODS";
 /// The variable that makes collection wait for `roctxProfilerResume`: `selected`, or `nested` if each

@@ -171,6 +171,10 @@ impl Role {
 }
 
 plain_data! {
+    /// Of a function. `kind` is the text of its type in C, and `form` one of `calls::form`.
+    /// `enumerators` is a text of `NUMBER=NAME` words.
+    Parameter { name: u32, kind: u32, enumerators: u32, size: u16, form: u8 }
+
     /// The content of a node or a dispatch. A kernel's explicit arguments, without the padding
     /// between them, are the tail of the record that holds this.
     Work {
@@ -297,6 +301,14 @@ records! {
     27 CallEnded { time: u64 }
     /// In a bounded log, stands for events that were dropped. `docs/log-format.md` gives the tail.
     28 Totals { time: u64, subject: u8, graph: u32, node: u32 }
+    /// For the function whose name has this text. `api` is a `calls::Api`, or 0 for HIP's runtime
+    /// and OMPT. Tail: its `Parameter`s, if arguments are recorded.
+    29 Signature { time: u64, function: u32, api: u8 }
+    /// Of the thread's next `Call` or `OmpEvent`. Tail: each one's bytes, and after the address of a
+    /// text, its length as a `u16` and the text.
+    30 Arguments { function: u32 }
+    /// What a library calls the kernels of the call that the thread has begun.
+    31 CallName { time: u64, call: u64, name: u32 }
 
     /// One node of an exec. `index` counts these records; `parent` is that of a child graph's
     /// node. Sorting by `order` gives the order of creation. `ranges` is a text of the open
@@ -334,6 +346,16 @@ records! {
     /// Precedes an `ExecReady`. Since the thread's last one: what the collector took to note nodes,
     /// and what the runtime took to destroy execs.
     46 ExecCost { time: u64, exec: u32, tracing_ns: u64, destroying_ns: u64 }
+    /// Follows an `ExecNode` that a library has a name for.
+    47 NodeName { time: u64, exec: u32, index: u32, name: u32 }
+    /// ROCr allocated (0), freed (1) or reclaimed (2) a queue's scratch memory. `flags` are its own.
+    48 Scratch { time: u64, start: u64, bytes: u64, queue: u32, flags: u32, agent: u16, operation: u8 }
+    /// A barrier that records an event, or waits for one that `source_queue` recorded. It gets a
+    /// `Completed`. Where one barrier serves several calls, they share its id.
+    49 EventBarrier {
+        time: u64, id: u64, call: u64, thread: u32, stream: u64, event: u64, queue: u32,
+        source_queue: u32, agent: u16, is_wait: u8,
+    }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.

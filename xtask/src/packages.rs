@@ -76,10 +76,10 @@ pub const DEBIAN_ROCM_6: Package = Package {
 };
 pub const DEBIAN_ROCM_7: Package = Package {
     folder: "debian-rocm-7",
-    about: "HIP 7 with its compiler, ROCTx and RCCL (1.4 GB)",
+    about: "HIP 7 with its compiler, ROCTx, RCCL and Kokkos (1.4 GB)",
     source: Source::DebianSuite {
         suite: "experimental",
-        packages: "hipcc g++ libamdhip64-dev libroctx-dev libhiprtc7 librccl-dev",
+        packages: "hipcc g++ libamdhip64-dev libroctx-dev libhiprtc7 librccl-dev libkokkos-dev",
     },
 };
 pub const HIP_PYTHON: Package = Package {

@@ -1,6 +1,6 @@
 //! Turns HIP's function declarations into one table, from which the hooks are made.
 
-use crate::signatures::{argument_list, arguments, split_off_functions, text};
+use crate::signatures::{argument_list, arguments, enumerators, split_off_functions, text};
 use anyhow::Result;
 use std::fmt::Write;
 use syn::{ReturnType, Signature};
@@ -45,7 +45,8 @@ pub fn split(generated: &str) -> Result<(String, String)> {
         }
     }
     table.push_str("    } };\n}\n");
-    Ok((types, table))
+    let passed = functions.iter().flat_map(arguments).map(|(_, kind)| kind);
+    Ok((types + &enumerators(generated, passed)?, table))
 }
 
 fn row(function: &Signature) -> String {

@@ -2,6 +2,7 @@
 
 mod hip_functions;
 mod signatures;
+mod tables;
 mod ur_functions;
 
 use anyhow::{Result, ensure};
@@ -56,17 +57,18 @@ fn hip() -> Result<(String, String)> {
 
 fn hsa() -> Result<String> {
     let source = "#include <hsa_api_trace.h>\n#include <amd_hsa_signal.h>\n#include <hsa_ven_amd_loader.h>\n";
-    generate(
+    let types = generate(
         builder(source, &[HIP.path("include/hsa"), HIP.path("include")])
             .clang_arg("-DAMD_INTERNAL_BUILD")
             .derive_default(false)
-            .allowlist_type("HsaApiTable|amd_signal_t|hsa_ven_amd_loader_1_01_pfn_t")
+            .allowlist_type("HsaApiTable|amd_(signal|queue)_t|hsa_ven_amd_loader_1_01_pfn_t")
             .allowlist_type("hsa_(kernel_dispatch|barrier_and|amd_barrier_value)_packet_t")
             .allowlist_type("hsa_(packet_type|queue_type|device_type|symbol_kind|extension)_t")
             .allowlist_type("hsa_amd_(packet_type|agent_info|signal_attribute)_t")
             .allowlist_var("HSA_.*_TABLE_MAJOR_VERSION")
-            .opaque_type("(FinalizerExt|ImageExt|ToolsApi|PcSamplingExt)Table|amd_queue_[st]"),
-    )
+            .opaque_type("PcSamplingExtTable|hsa_ext_control_directives_[st]"),
+    )?;
+    Ok(tables::hsa_functions(&types)? + &types)
 }
 
 fn ur() -> Result<(String, String)> {
@@ -97,11 +99,16 @@ fn xpti() -> Result<String> {
 }
 
 fn ompt() -> Result<String> {
-    generate(
+    let types = generate(
         builder(&format!("#include \"{OPENMP_FOLDER}/lib/clang/19/include/omp-tools.h\""), &[])
             .derive_default(false)
-            .allowlist_type("ompt_(start_tool_result|set_callback|dependence|scope_endpoint)_t"),
-    )
+            .allowlist_type("ompt_(start_tool_result|set_callback|dependence|scope_endpoint)_t")
+            .allowlist_type("ompt_callback_(thread|parallel|device)_(begin|end|initialize|finalize|load)_t")
+            .allowlist_type("ompt_callback_(implicit_task|work|dispatch|masked|sync_region|flush|cancel|error)_t")
+            .allowlist_type("ompt_callback_(task_(create|schedule|dependence)|dependences)_t")
+            .allowlist_type("ompt_callback_(mutex(_acquire)?|nest_lock|target(_data_op|_submit)?_emi)_t"),
+    )?;
+    Ok(tables::ompt_callbacks(&types)? + &types)
 }
 
 fn cuda() -> Result<String> {

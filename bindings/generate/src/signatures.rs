@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
 use syn::{FnArg, ForeignItem, Item, Signature};
 
 /// The rest of the file, and the functions.
@@ -33,4 +34,23 @@ pub fn argument_list(function: &Signature) -> String {
 
 pub fn text(tokens: &impl ToTokens) -> String {
     tokens.to_token_stream().to_string().replace(":: core :: ffi :: ", "").replace("* ", "*")
+}
+
+/// A table of the values of those types that are enumerations.
+pub fn enumerators(generated: &str, types: impl IntoIterator<Item = String>) -> Result<String> {
+    let (types, mut by_type) = (BTreeSet::from_iter(types), BTreeMap::<_, Vec<_>>::new());
+    for item in syn::parse_file(generated)?.items {
+        if let Item::Const(own) = item
+            && types.contains(&text(&own.ty))
+        {
+            let word = format!("{}={}", text(&own.expr).replace(' ', ""), own.ident);
+            by_type.entry(text(&own.ty)).or_default().push(word);
+        }
+    }
+    let rows = by_type.iter().map(|(kind, words)| format!("    ({kind:?}, {:?}),\n", words.join(" ")));
+    Ok(format!(
+        "/// The enumerations that are passed by value, each with its `NUMBER=NAME` words.\n\
+         pub const ENUMERATORS: &[(&str, &str)] = &[\n{}];\n",
+        String::from_iter(rows)
+    ))
 }

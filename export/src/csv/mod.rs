@@ -4,10 +4,10 @@ mod sheet;
 
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Domain, Options, Statistics, Summary, agents};
-use graph_model::{Allocation, Call, Kernel, Marker, Process, Span};
+use crate::{Table, Options, Statistics, Summary, agents};
+use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Kernel, Marker, Process, Span};
 use sheet::{AgentName, Decimal, Fields, Sheet};
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io;
 
 const GRAPH_COLUMNS: &str = "Graph_Exec_Id Graph_Node_Id Graph_Attribution Source Node_Ranges";
@@ -16,21 +16,25 @@ const STATISTICS_COLUMNS: &str =
 /// Local memory is handed out in blocks of this many bytes.
 const LDS_BLOCK: u32 = 512;
 
-fn columns(domain: Domain) -> String {
-    match domain {
-        Domain::Calls | Domain::Markers | Domain::OpenMp => "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp".into(),
-        Domain::Kernels => format!(
+fn columns(table: Table) -> String {
+    match table {
+        Table::Scratch => "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags Start_Timestamp End_Timestamp Allocation_Size".into(),
+        Table::Events => "Kind Operation Agent_Id Queue_Id Stream_Id Thread_Id Correlation_Id Hip_Event_Handle \
+             Source_Queue_Id Start_Timestamp End_Timestamp"
+            .into(),
+        Table::Calls | Table::Markers | Table::OpenMp | Table::HsaCalls | Table::RcclCalls => "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp".into(),
+        Table::Kernels => format!(
             "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id \
              Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count \
              SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y \
              Grid_Size_Z {GRAPH_COLUMNS}"
         ),
-        Domain::Copies => format!(
+        Table::Copies => format!(
             "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id \
              Start_Timestamp End_Timestamp {GRAPH_COLUMNS} Bytes"
         ),
-        Domain::Allocations => "Kind Operation Agent_Id Allocation_Size Address Correlation_Id Start_Timestamp End_Timestamp".into(),
-        Domain::Launches => "Kind Agent_Id Queue_Id Thread_Id Correlation_Id Graph_Exec_Id Kernel_Dispatch_Count \
+        Table::Allocations => "Kind Operation Agent_Id Allocation_Size Address Correlation_Id Start_Timestamp End_Timestamp".into(),
+        Table::Launches => "Kind Agent_Id Queue_Id Thread_Id Correlation_Id Graph_Exec_Id Kernel_Dispatch_Count \
              Start_Timestamp End_Timestamp Stream_Id"
             .into(),
     }
@@ -45,17 +49,27 @@ fn times(span: Span) -> [u64; 2] {
 }
 
 pub struct Csv {
-    sheets: BTreeMap<Domain, Sheet>,
+    files: Files,
+    sheets: BTreeMap<Table, Sheet>,
 }
 
 impl Csv {
+    /// A domain that was asked for has its file, even without a row.
     pub fn new(files: &Files, options: &Options) -> io::Result<Self> {
-        let sheet = |&domain| Ok((domain, Sheet::new(files, &columns(domain))?));
-        Ok(Self { sheets: options.domains.iter().map(sheet).collect::<io::Result<_>>()? })
+        let mut csv = Self { files: files.clone(), sheets: BTreeMap::new() };
+        options.domains.iter().try_for_each(|&domain| csv.sheet(domain.into()).map(drop))?;
+        Ok(csv)
     }
 
-    fn add(&mut self, domain: Domain, rest: impl Fields) -> io::Result<()> {
-        self.sheets.get_mut(&domain).map_or(Ok(()), |sheet| sheet.add((domain.kind(), rest)))
+    fn sheet(&mut self, table: Table) -> io::Result<&mut Sheet> {
+        Ok(match self.sheets.entry(table) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Sheet::new(&self.files, &columns(table))?),
+        })
+    }
+
+    fn add(&mut self, table: Table, rest: impl Fields) -> io::Result<()> {
+        self.sheet(table)?.add((table.kind(), rest))
     }
 }
 
@@ -72,7 +86,7 @@ impl Writer for Csv {
         let (place, when) = (agent(process, command.agent), (caller.call, times(row.span)));
         let Some(id) = command.kernel else {
             return self.add(
-                Domain::Copies,
+                Table::Copies,
                 (
                     &*row.name,
                     caller.stream,
@@ -94,7 +108,7 @@ impl Writer for Csv {
         let origin =
             (place, command.queue, caller.stream, caller.thread, row.dispatch.id, id, &*row.name);
         self.add(
-            Domain::Kernels,
+            Table::Kernels,
             (origin, when, memory, registers, command.block, command.grid, graph),
         )
     }
@@ -103,7 +117,7 @@ impl Writer for Csv {
         let (launch, caller, place) =
             (row.launch, &row.launch.caller, row.agent.map(|number| agent(process, number)));
         self.add(
-            Domain::Launches,
+            Table::Launches,
             (
                 place,
                 row.queue,
@@ -117,16 +131,25 @@ impl Writer for Csv {
         )
     }
 
-    fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
+    fn call(&mut self, process: &Process, call: &Call, _: Option<&Arguments>) -> io::Result<()> {
         let rest = (&*call.function, process.origin.pid, call.thread, call.id, times(call.span));
-        self.sheets
-            .get_mut(&domain_of(call))
-            .map_or(Ok(()), |sheet| sheet.add((kind_of(call, Domain::kind), rest)))
+        self.sheet(table_of(call))?.add((kind_of(call, Table::kind), rest))
+    }
+
+    fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
+        let (operation, place) = (SCRATCH_OPERATIONS[scratch_operation(own)], agent(process, own.agent));
+        self.add(Table::Scratch, (operation, place, own.queue, own.thread, own.flags, times(own.span), own.bytes))
+    }
+
+    fn event_barrier(&mut self, process: &Process, own: &EventBarrier) -> io::Result<()> {
+        let (operation, place) = (EVENT_OPERATIONS[event_operation(own)], agent(process, own.agent));
+        let caller = (own.caller.stream, own.caller.thread, own.caller.call);
+        self.add(Table::Events, (operation, place, own.queue, caller, own.event, own.source_queue, times(own.span)))
     }
 
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {
         self.add(
-            Domain::Markers,
+            Table::Markers,
             (&*marker.text, process.origin.pid, marker.thread, marker.id, times(marker.span)),
         )
     }
@@ -138,7 +161,7 @@ impl Writer for Csv {
         );
         let address = format!("{:#018x}", allocation.address);
         self.add(
-            Domain::Allocations,
+            Table::Allocations,
             (
                 operation,
                 place,
@@ -156,13 +179,13 @@ impl Writer for Csv {
         statistics: &Statistics,
         files: &mut Files,
     ) -> io::Result<()> {
-        for (domain, sheet) in self.sheets {
-            sheet.publish(files, &format!("{}_trace", domain.file_stem()))?;
+        for (table, sheet) in self.sheets {
+            sheet.publish(files, &format!("{}_trace", table.file_stem()))?;
         }
-        for domain in statistics.domains() {
-            write_statistics(files, domain.file_stem(), statistics.by_name(domain))?;
+        for table in statistics.tables() {
+            write_statistics(files, table.file_stem(), statistics.by_name(table))?;
         }
-        if statistics.domains().next().is_some() {
+        if statistics.tables().next().is_some() {
             write_statistics(files, "domain", statistics.by_domain())?;
         }
         write_agents(process, files)

@@ -1,8 +1,8 @@
 //! The parts of the JSON that records refer to. rocpd keeps some of them as its extra data.
 
 use crate::files::Files;
-use crate::rows::{ALLOCATION_OPERATIONS, COPY_DIRECTIONS, MARKER_OPERATIONS};
-use crate::{Domain, Format, KernelNames, Options, Statistics, Summary, agents};
+use crate::rows::*;
+use crate::{Table, Format, KernelNames, Options, Statistics, Summary, agents};
 use graph_model::{CodeObject, Kernel, Process, names};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -14,39 +14,36 @@ const BUFFER_KINDS: &str = "NONE HSA_CORE_API HSA_AMD_EXT_API HSA_IMAGE_EXT_API 
     CORRELATION_ID_RETIREMENT RCCL_API OMPT MEMORY_ALLOCATION RUNTIME_INITIALIZATION ROCDECODE_API ROCJPEG_API \
     HIP_STREAM HIP_RUNTIME_API_EXT HIP_COMPILER_API_EXT ROCDECODE_API_EXT KFD_EVENT_PAGE_MIGRATE KFD_EVENT_PAGE_FAULT \
     KFD_EVENT_QUEUE KFD_EVENT_UNMAP_FROM_GPU KFD_EVENT_DROPPED_EVENTS KFD_PAGE_MIGRATE KFD_PAGE_FAULT KFD_QUEUE \
-    MARKER_CORE_RANGE_API HIP_GRAPH";
+    MARKER_CORE_RANGE_API HIP_GRAPH ROCSHMEM_API ROCSHMEM_API_EXT HIPFILE_API HIPFILE_API_EXT HIP_EVENT";
 const STORED_IN_MEMORY: u32 = 2;
 
-pub fn kind_number(domain: Domain) -> usize {
-    static NUMBERS: std::sync::LazyLock<[usize; Domain::ALL.len()]> =
-        std::sync::LazyLock::new(|| {
-            Domain::ALL.map(|domain| {
-                BUFFER_KINDS.split_whitespace().take_while(|&kind| kind != domain.kind()).count()
-            })
-        });
-    NUMBERS[domain as usize]
+pub fn kind_number(kind: &str) -> Option<usize> {
+    BUFFER_KINDS.split_whitespace().position(|own| own == kind)
 }
 
-pub fn strings(functions: &[&str], openmp_events: &[&str], new_names: &[&str]) -> Value {
-    let operations = |domain| match domain {
-        Domain::Calls => functions,
-        Domain::Markers => &MARKER_OPERATIONS,
-        Domain::Kernels => {
-            &["KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_ENQUEUE", "KERNEL_DISPATCH_COMPLETE"]
+/// `functions` gives those of a kind of call, by its number.
+pub fn strings<'a>(functions: impl Fn(usize) -> Vec<&'a str>, new_names: &[&str]) -> Value {
+    let operations = |kind| -> &[&str] {
+        match Table::ALL.iter().find(|table| table.kind() == kind) {
+            Some(Table::Markers) => &MARKER_OPERATIONS,
+            Some(Table::Kernels) => {
+                &["KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_ENQUEUE", "KERNEL_DISPATCH_COMPLETE"]
+            }
+            Some(Table::Copies) => &COPY_DIRECTIONS,
+            Some(Table::Allocations) => &ALLOCATION_OPERATIONS,
+            Some(Table::Scratch) => &SCRATCH_OPERATIONS,
+            Some(Table::Events) => &EVENT_OPERATIONS,
+            Some(Table::Launches) => &[
+                "HIP_GRAPH_OPERATION_NONE",
+                "HIP_GRAPH_OPERATION_EXEC_CREATE",
+                "HIP_GRAPH_OPERATION_EXEC_DESTROY",
+                "HIP_GRAPH_OPERATION_EXEC_LAUNCH",
+            ],
+            _ => &[],
         }
-        Domain::Copies => &COPY_DIRECTIONS,
-        Domain::OpenMp => openmp_events,
-        Domain::Allocations => &ALLOCATION_OPERATIONS,
-        Domain::Launches => &[
-            "HIP_GRAPH_OPERATION_NONE",
-            "HIP_GRAPH_OPERATION_EXEC_CREATE",
-            "HIP_GRAPH_OPERATION_EXEC_DESTROY",
-            "HIP_GRAPH_OPERATION_EXEC_LAUNCH",
-        ],
     };
-    let kinds = BUFFER_KINDS.split_whitespace().map(|kind| {
-        let domain = Domain::ALL.into_iter().find(|domain| domain.kind() == kind);
-        json!({"kind": kind, "operations": domain.map_or(&[][..], operations)})
+    let kinds = BUFFER_KINDS.split_whitespace().enumerate().map(|(number, kind)| {
+        json!({"kind": kind, "operations": ([operations(kind), &functions(number)].concat())})
     });
     let new_names = (1..).zip(new_names).map(|(key, name)| json!({"key": key, "value": name}));
     json!({
@@ -125,16 +122,16 @@ fn summary(summary: &Summary) -> Value {
 
 fn summaries(statistics: &Statistics) -> Vec<Value> {
     let totals = statistics.by_domain();
-    let domain = |domain: Domain| {
-        let mut stats = summary(totals.iter().find(|total| total.name == domain.title())?);
+    let table = |table: Table| {
+        let mut stats = summary(totals.iter().find(|total| total.name == table.title())?);
         stats["operations"] = statistics
-            .by_name(domain)
+            .by_name(table)
             .iter()
             .map(|entry| json!({"key": entry.name, "value": summary(entry)}))
             .collect();
-        Some(json!({"domain": domain.title(), "stats": stats}))
+        Some(json!({"domain": table.title(), "stats": stats}))
     };
-    statistics.domains().filter_map(domain).collect()
+    statistics.tables().filter_map(table).collect()
 }
 
 /// What the trace lacks, for readers who see only this file.

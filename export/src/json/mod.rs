@@ -7,8 +7,8 @@ mod record;
 use crate::agents::handle_of;
 use crate::files::{BUFFER_BYTES, Files};
 use crate::rows::*;
-use crate::{Domain, Options, Statistics};
-use graph_model::{Allocation, Call, Marker, Process, Span, Text};
+use crate::{Table, Options, Statistics};
+use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Marker, Process, Span, Text};
 use record::{Field, Handle, Object, fields, open};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -18,29 +18,26 @@ use std::io::{self, BufWriter, Seek, Write};
 use tempfile::NamedTempFile;
 
 /// The lists of kinds that dagprof does not trace. Readers expect them.
-const EMPTY_LISTS: [&str; 7] = [
-    "hsa_api",
-    "rccl_api",
-    "scratch_memory",
-    "rocdecode_api",
-    "rocjpeg_api",
-    "pc_sample_host_trap",
-    "pc_sample_stochastic",
-];
+const EMPTY_LISTS: [&str; 4] =
+    ["rocdecode_api", "rocjpeg_api", "pc_sample_host_trap", "pc_sample_stochastic"];
 const DISPATCH_COMPLETE: usize = 2;
 const DISPATCH_INFO_BYTES: u32 = 72;
 const EXEC_LAUNCH: usize = 3;
 
-/// The key of a domain's list, and the size of upstream's structure for it.
-fn layout(domain: Domain) -> (&'static str, u32) {
-    match domain {
-        Domain::Calls => ("hip_api", 64),
-        Domain::Markers => ("marker_api", 64),
-        Domain::Kernels => ("kernel_dispatch", 184),
-        Domain::Copies => ("memory_copy", 104),
-        Domain::Allocations => ("memory_allocation", 88),
-        Domain::Launches => ("hip_graph", 96),
-        Domain::OpenMp => ("ompt", 64),
+/// The key of a table's list, and the size of upstream's structure for it.
+fn layout(table: Table) -> (&'static str, u32) {
+    match table {
+        Table::Calls => ("hip_api", 64),
+        Table::Markers => ("marker_api", 64),
+        Table::Kernels => ("kernel_dispatch", 184),
+        Table::Copies => ("memory_copy", 104),
+        Table::Allocations => ("memory_allocation", 88),
+        Table::Launches => ("hip_graph", 96),
+        Table::OpenMp => ("ompt", 64),
+        Table::HsaCalls => ("hsa_api", 64),
+        Table::RcclCalls => ("rccl_api", 64),
+        Table::Scratch => ("scratch_memory", 96),
+        Table::Events => ("hip_event", 96),
     }
 }
 
@@ -98,17 +95,23 @@ impl Numbering {
 pub struct Json<'a> {
     options: &'a Options,
     document: NamedTempFile,
-    records: BTreeMap<Domain, Spool>,
+    records: BTreeMap<Table, Spool>,
     marker_texts: Spool,
-    functions: Numbering,
-    openmp_events: Numbering,
+    /// By table, that of its usual kind of record.
+    kind_numbers: Vec<usize>,
+    /// Those of the other kinds that have appeared.
+    kinds: FxHashMap<&'static str, Option<usize>>,
+    /// By the number of their kind.
+    functions: FxHashMap<usize, Numbering>,
     /// A kernel's external correlation id is 1 more than its new name's number.
     new_names: Numbering,
 }
 
 /// What every record starts with.
 struct Head {
-    domain: Domain,
+    table: Table,
+    /// Where the table has several.
+    kind: Option<usize>,
     operation: usize,
     thread: u32,
     call: u64,
@@ -117,44 +120,46 @@ struct Head {
 }
 
 impl Head {
-    fn new(domain: Domain, operation: usize, thread: u32, call: u64, span: Span) -> Self {
-        Self { domain, operation, thread, call, external: 0, span }
+    fn new(table: Table, operation: usize, thread: u32, call: u64, span: Span) -> Self {
+        Self { table, kind: None, operation, thread, call, external: 0, span }
     }
 }
 
 impl<'a> Json<'a> {
     pub fn new(files: &Files, options: &'a Options) -> io::Result<Self> {
         let mut document = files.draft()?;
-        let kernels = layout(Domain::Kernels).0;
+        let kernels = layout(Table::Kernels).0;
         write!(document, "{{\"rocprofiler-sdk-tool\":[{{\"buffer_records\":{{\"{kernels}\":[")?;
-        let file_for = |domain| match domain {
-            Domain::Kernels => document.as_file().try_clone(),
+        let file_for = |table| match table {
+            Table::Kernels => document.as_file().try_clone(),
             _ => files.scratch(),
         };
-        let records = (Domain::ALL.into_iter())
-            .map(|domain| Ok((domain, Spool::new(file_for(domain)?))))
+        let records = (Table::ALL.iter())
+            .map(|&table| Ok((table, Spool::new(file_for(table)?))))
             .collect::<io::Result<_>>()?;
-        let (functions, openmp_events, new_names) = Default::default();
+        let (kinds, functions, new_names) = Default::default();
         Ok(Self {
             options,
             document,
             records,
             marker_texts: Spool::new(files.scratch()?),
+            kind_numbers: Table::ALL.iter().filter_map(|own| catalog::kind_number(own.kind())).collect(),
+            kinds,
             functions,
-            openmp_events,
             new_names,
         })
     }
 
     fn add(&mut self, head: Head, fill: impl Fn(&mut Vec<u8>)) -> io::Result<()> {
-        let Some(spool) = self.records.get_mut(&head.domain) else { return Ok(()) };
+        let kind = head.kind.unwrap_or_else(|| self.kind_numbers[head.table as usize]);
+        let Some(spool) = self.records.get_mut(&head.table) else { return Ok(()) };
         let correlation = Object(|text: &mut Vec<u8>| {
             open!(text, internal: head.call, external: head.external);
         });
         spool.add(Object(|text: &mut Vec<u8>| {
             open!(text,
-                size: layout(head.domain).1,
-                kind: catalog::kind_number(head.domain),
+                size: layout(head.table).1,
+                kind: kind,
                 operation: head.operation,
                 thread_id: head.thread,
                 correlation_id: correlation,
@@ -182,7 +187,7 @@ impl Writer for Json<'_> {
             command.kernel.map_or_else(|| copy_direction(process, command), |_| DISPATCH_COMPLETE);
         let external = if row.is_renamed { self.new_names.of(&row.name) + 1 } else { 0 };
         let agent = |agent| Handle(handle_of(process, Some(agent)));
-        let head = Head::new(row.domain(), operation, caller.thread, caller.call, row.span);
+        let head = Head::new(row.table(), operation, caller.thread, caller.call, row.span);
         self.add(Head { external, ..head }, |text| {
             if let Some(kernel) = command.kernel {
                 let info = Object(|text: &mut Vec<u8>| {
@@ -227,7 +232,7 @@ impl Writer for Json<'_> {
 
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
         let (caller, span) = (&row.launch.caller, row.launch.span);
-        let head = Head::new(Domain::Launches, EXEC_LAUNCH, caller.thread, caller.call, span);
+        let head = Head::new(Table::Launches, EXEC_LAUNCH, caller.thread, caller.call, span);
         self.add(head, |text| {
             fields!(text,
                 agent_id: Handle(handle_of(process, row.agent)),
@@ -238,18 +243,46 @@ impl Writer for Json<'_> {
         })
     }
 
-    fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        if domain_of(call) == Domain::OpenMp {
-            let operation = self.openmp_events.of(&call.function);
-            let head = Head::new(Domain::OpenMp, operation, call.thread, call.id, call.span);
-            return self.add(head, |_| {});
-        }
-        let operation = self.functions.of(&call.function);
-        let result = Object(|text: &mut Vec<u8>| {
-            open!(text, hipError_t_retval: call.status);
-        });
-        self.add(Head::new(Domain::Calls, operation, call.thread, call.id, call.span), |text| {
-            fields!(text, retval: result);
+    fn call(&mut self, _: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()> {
+        let table = table_of(call);
+        let own = call.api.and_then(|api| *self.kinds.entry(api).or_insert_with(|| catalog::kind_number(api)));
+        let kind = own.unwrap_or(self.kind_numbers[table as usize]);
+        let operation = self.functions.entry(kind).or_default().of(&call.function);
+        let head = Head::new(table, operation, call.thread, call.id, call.span);
+        self.add(Head { kind: Some(kind), ..head }, |text| {
+            if let Some(arguments) = arguments {
+                fields!(text, args: arguments);
+            }
+            if let Some(status) = status_of(call) {
+                let result = Object(|text: &mut Vec<u8>| {
+                    open!(text, hipError_t_retval: status);
+                });
+                fields!(text, retval: result);
+            }
+        })
+    }
+
+    fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
+        self.add(Head::new(Table::Scratch, scratch_operation(own), own.thread, 0, own.span), |text| {
+            fields!(text,
+                agent_id: Handle(handle_of(process, Some(own.agent))),
+                queue_id: Handle(own.queue),
+                flags: own.flags,
+                allocation_size: own.bytes,
+            );
+        })
+    }
+
+    fn event_barrier(&mut self, process: &Process, own: &EventBarrier) -> io::Result<()> {
+        let head = Head::new(Table::Events, event_operation(own), own.caller.thread, own.caller.call, own.span);
+        self.add(head, |text| {
+            fields!(text,
+                agent_id: Handle(handle_of(process, Some(own.agent))),
+                queue_id: Handle(own.queue),
+                hip_event_handle: own.event,
+                source_queue_id: Handle(own.source_queue),
+                stream_id: Handle(own.caller.stream),
+            );
         })
     }
 
@@ -259,7 +292,7 @@ impl Writer for Json<'_> {
         }))?;
         let operation = marker_operation(marker);
         self.add(
-            Head::new(Domain::Markers, operation, marker.thread, marker.id, marker.span),
+            Head::new(Table::Markers, operation, marker.thread, marker.id, marker.span),
             |_| {},
         )
     }
@@ -267,7 +300,7 @@ impl Writer for Json<'_> {
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let (operation, caller, span) =
             (allocation_operation(allocation), &allocation.caller, allocation.span);
-        let head = Head::new(Domain::Allocations, operation, caller.thread, caller.call, span);
+        let head = Head::new(Table::Allocations, operation, caller.thread, caller.call, span);
         self.add(head, |text| {
             fields!(text,
                 agent_id: Handle(handle_of(process, allocation.agent)),
@@ -285,25 +318,19 @@ impl Writer for Json<'_> {
         files: &mut Files,
     ) -> io::Result<()> {
         let mut out = BufWriter::new(self.document);
-        if let Some(kernels) = self.records.remove(&Domain::Kernels) {
+        if let Some(kernels) = self.records.remove(&Table::Kernels) {
             out.write_all(&kernels.text)?;
         }
         writeln!(out, "],")?;
-        for (domain, spool) in self.records {
-            spool.write_as(layout(domain).0, &mut out)?;
+        for (table, spool) in self.records {
+            spool.write_as(layout(table).0, &mut out)?;
             writeln!(out, ",")?;
         }
         writeln!(out, "{}}},", EMPTY_LISTS.map(|key| format!("\"{key}\":[]")).join(","))?;
         write_fields(&catalog::describe(process, statistics, self.options, files), &mut out)?;
         write!(out, "\"strings\":{{")?;
-        write_fields(
-            &catalog::strings(
-                &self.functions.in_order(),
-                &self.openmp_events.in_order(),
-                &self.new_names.in_order(),
-            ),
-            &mut out,
-        )?;
+        let functions = |kind| self.functions.get(&kind).map_or(Vec::new(), Numbering::in_order);
+        write_fields(&catalog::strings(functions, &self.new_names.in_order()), &mut out)?;
         self.marker_texts.write_as("marker_api", &mut out)?;
         writeln!(out, "}}}}]}}")?;
         files.publish(out.into_inner()?, "results.json")

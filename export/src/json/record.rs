@@ -1,6 +1,6 @@
 //! The text of one record. A trace has millions, so their keys are written as they stand.
 
-use graph_model::Text;
+use graph_model::{Arguments, Text};
 
 /// Opens an object, and writes its first fields.
 macro_rules! open {
@@ -63,6 +63,18 @@ impl Field for [u32; 3] {
     fn write(&self, text: &mut Vec<u8>) {
         open!(text, x: self[0], y: self[1], z: self[2]);
         text.push(b'}');
+    }
+}
+
+impl Field for Arguments {
+    fn write(&self, text: &mut Vec<u8>) {
+        text.push(b'[');
+        for argument in self.iter() {
+            open!(text, type: argument.type_name(), name: argument.name(), value: argument.to_string());
+            text.extend_from_slice(b"},");
+        }
+        text.pop_if(|last| *last == b',');
+        text.push(b']');
     }
 }
 

@@ -7,10 +7,10 @@ mod tracks;
 use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Domain, Statistics};
+use crate::{Table, Statistics};
 use event::Event;
 use graph_model::{
-    Allocation, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
+    Allocation, Arguments, EventBarrier, Scratch, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
 };
 use rustc_hash::FxHashMap;
 use std::io;
@@ -71,7 +71,7 @@ fn as_product(sizes: [u32; 3]) -> String {
 fn describe(process: &Process, row: &DispatchRow) -> Event {
     let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
     let event = (row.attributes().iter())
-        .fold(Event::new(row.domain().kind(), &row.name), |event, (name, value)| {
+        .fold(Event::new(row.table().kind(), &row.name), |event, (name, value)| {
             event.text(name, Some(&**value))
         });
     if command.is_task {
@@ -159,7 +159,7 @@ impl Writer for Perfetto {
         dispatches: &[DispatchRow],
     ) -> io::Result<()> {
         if row.is_some() {
-            let mut call = describe_launch(Domain::Launches.kind(), launch);
+            let mut call = describe_launch(Table::Launches.kind(), launch);
             let on_device = launch
                 .dispatches
                 .iter()
@@ -201,26 +201,46 @@ impl Writer for Perfetto {
         )
     }
 
-    fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
-        let (thread, event) =
-            (call.thread, Event::new(kind_of(call, Domain::kind), &call.function));
-        let event = event.number("correlation_id", Some(call.id));
-        match domain_of(call) {
-            _ if is_instant(call) => {
-                self.tracks.instant(Lane::OpenMp { thread }, call.span.start, event)
-            }
-            Domain::OpenMp => self.tracks.slice(Lane::OpenMp { thread }, call.span, event),
-            _ => self.tracks.slice(
-                Lane::Calls { thread },
-                call.span,
-                event.number("status", Some(call.status as u32)),
-            ),
+    fn call(&mut self, _: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()> {
+        let mut event = Event::new(kind_of(call, Table::kind), &call.function)
+            .number("correlation_id", Some(call.id))
+            .number("status", status_of(call).map(|status| status as u32));
+        for argument in arguments.into_iter().flat_map(Arguments::iter) {
+            event = event.text(argument.name(), Some(&argument.to_string()));
         }
+        let lane = match table_of(call) {
+            Table::Calls => Lane::Calls { thread: call.thread },
+            table => Lane::OtherCalls { thread: call.thread, table },
+        };
+        if is_instant(call) {
+            self.tracks.instant(lane, call.span.start, event)
+        } else {
+            self.tracks.slice(lane, call.span, event)
+        }
+    }
+
+    fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
+        let event = Event::new(Table::Scratch.kind(), SCRATCH_OPERATIONS[scratch_operation(own)])
+            .number("agent", Some(node_of(process, own.agent)))
+            .number("queue", Some(own.queue))
+            .number("flags", Some(own.flags))
+            .number("bytes", Some(own.bytes).filter(|&bytes| bytes > 0));
+        self.tracks.slice(Lane::Allocations, own.span, event)
+    }
+
+    fn event_barrier(&mut self, process: &Process, own: &EventBarrier) -> io::Result<()> {
+        let event = Event::new(Table::Events.kind(), EVENT_OPERATIONS[event_operation(own)])
+            .number("agent", Some(node_of(process, own.agent)))
+            .number("queue", Some(own.queue))
+            .number("source_queue", Some(own.source_queue))
+            .number("correlation_id", Some(own.caller.call))
+            .text("event", Some(&format!("{:#x}", own.event)));
+        self.tracks.slice(Lane::Stream(own.caller.stream), own.span, event)
     }
 
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
         let (event, own) = (
-            Event::new(Domain::Markers.kind(), &marker.text),
+            Event::new(Table::Markers.kind(), &marker.text),
             Lane::Ranges { thread: marker.thread },
         );
         match marker.kind {
@@ -232,7 +252,7 @@ impl Writer for Perfetto {
 
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let event = Event::new(
-            Domain::Allocations.kind(),
+            Table::Allocations.kind(),
             ALLOCATION_OPERATIONS[allocation_operation(allocation)],
         )
         .number("agent", allocation.agent.map(|agent| node_of(process, agent)))

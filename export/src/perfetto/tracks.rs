@@ -3,6 +3,7 @@
 
 use super::event::{Event, Kind};
 use super::protocol::{self, Packet, Trace, Track};
+use crate::Table;
 use crate::files::BUFFER_BYTES;
 use graph_model::{Origin, Span};
 use prost::Message;
@@ -23,8 +24,10 @@ pub enum Lane {
     LaunchCalls {
         thread: u32,
     },
-    OpenMp {
+    /// Those that are not HIP's.
+    OtherCalls {
         thread: u32,
+        table: Table,
     },
     ProcessRanges,
     Allocations,
@@ -101,7 +104,10 @@ impl Tracks {
             Lane::LaunchCalls { thread } => {
                 named(format!("Thread {thread} launches"), Lane::Process)
             }
-            Lane::OpenMp { thread } => named(format!("Thread {thread} OpenMP"), Lane::Process),
+            Lane::OtherCalls { thread, table } => {
+                let title = if table == Table::OpenMp { "OpenMP" } else { table.title() };
+                named(format!("Thread {thread} {title}"), Lane::Process)
+            }
             Lane::ProcessRanges => named("Process ranges".into(), Lane::Process),
             Lane::Allocations => named("Allocations".into(), Lane::Process),
             Lane::Stream(stream) => named(format!("Stream {stream}"), Lane::Process),

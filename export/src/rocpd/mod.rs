@@ -6,8 +6,9 @@ use crate::agents::{self, node_of};
 use crate::files::Files;
 use crate::json::catalog;
 use crate::rows::*;
-use crate::{Domain, Options, Statistics};
-use graph_model::{Allocation, Call, Marker, MarkerKind, Origin, Process, Span};
+use crate::{Table, Options, Statistics};
+use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Marker, MarkerKind, Origin, Process, Span};
+use rusqlite::types::Null;
 use rusqlite::{Connection, ToSql, params_from_iter};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
@@ -248,7 +249,7 @@ impl Writer for Rocpd<'_> {
         let (caller, command) = (&row.dispatch.caller, &row.dispatch.command);
         self.queues.insert(command.queue);
         self.streams.insert(caller.stream);
-        let event = self.event(row.domain().kind(), caller.thread, caller.call, "{}")?;
+        let event = self.event(row.table().kind(), caller.thread, caller.call, "{}")?;
         let (name, agent) = (self.string(&row.name)?, node_of(process, command.agent));
         let labels = serde_json::to_string(&Labels(row))?;
         let shared: &Columns = columns! {
@@ -275,7 +276,7 @@ impl Writer for Rocpd<'_> {
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()> {
         let caller = &row.launch.caller;
         self.queues.insert(row.queue);
-        let event = self.event(Domain::Launches.kind(), caller.thread, caller.call, "{}")?;
+        let event = self.event(Table::Launches.kind(), caller.thread, caller.call, "{}")?;
         let own: &Columns = columns! {
             agent_id: row.agent.map(|agent| node_of(process, agent)), queue_id: row.queue,
             graph_exec_id: row.launch.exec, kernel_dispatch_count: row.kernel_count.map(|count| count as i64),
@@ -283,18 +284,47 @@ impl Writer for Rocpd<'_> {
         self.insert_timed("graph_launch", event, caller.thread, row.launch.span, [own, &[]])
     }
 
-    fn call(&mut self, _: &Process, call: &Call) -> io::Result<()> {
+    fn call(&mut self, _: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()> {
         let (event, name) = (
-            self.event(kind_of(call, Domain::kind), call.thread, call.id, "{}")?,
+            self.event(kind_of(call, Table::kind), call.thread, call.id, "{}")?,
             self.string(&call.function)?,
         );
+        for (position, own) in (0..).zip(arguments.into_iter().flat_map(Arguments::iter)) {
+            self.insert("arg", &[columns! {
+                event_id: event, position: position, type: own.type_name(), name: own.name(), value: own.to_string(),
+            }])?;
+        }
         self.insert_on_host(event, name, call.thread, call.span, is_instant(call))
+    }
+
+    fn scratch(&mut self, process: &Process, scratch: &Scratch) -> io::Result<()> {
+        self.queues.insert(scratch.queue);
+        let flags = json!({"flags": scratch.flags}).to_string();
+        let event = self.event(Table::Scratch.kind(), scratch.thread, 0, &flags)?;
+        let own: &Columns = columns! {
+            agent_id: node_of(process, scratch.agent), type: ["ALLOC", "FREE", "RECLAIM"][scratch.operation as usize],
+            level: "SCRATCH", address: Null, size: scratch.bytes as i64, stream_id: Null, queue_id: scratch.queue,
+        };
+        self.insert_timed("memory_allocate", event, scratch.thread, scratch.span, [own, &[]])
+    }
+
+    fn event_barrier(&mut self, process: &Process, barrier: &EventBarrier) -> io::Result<()> {
+        let caller = &barrier.caller;
+        self.queues.extend([barrier.queue, barrier.source_queue]);
+        self.streams.insert(caller.stream);
+        let event = self.event(Table::Events.kind(), caller.thread, caller.call, "{}")?;
+        let name = self.string(EVENT_OPERATIONS[event_operation(barrier)])?;
+        let own: &Columns = columns! {
+            name_id: name, agent_id: node_of(process, barrier.agent), queue_id: barrier.queue, stream_id: caller.stream,
+            hip_event_handle: barrier.event as i64, source_queue_id: barrier.source_queue,
+        };
+        self.insert_timed("hip_event", event, caller.thread, barrier.span, [own, &[]])
     }
 
     /// As upstream, the row is named after the operation, and its event holds the text.
     fn marker(&mut self, _: &Process, marker: &Marker) -> io::Result<()> {
         let event = self.event(
-            Domain::Markers.kind(),
+            Table::Markers.kind(),
             marker.thread,
             marker.id,
             &json!({"message": marker.text}).to_string(),
@@ -312,12 +342,12 @@ impl Writer for Rocpd<'_> {
     fn allocation(&mut self, process: &Process, allocation: &Allocation) -> io::Result<()> {
         let caller = &allocation.caller;
         self.streams.insert(caller.stream);
-        let event = self.event(Domain::Allocations.kind(), caller.thread, caller.call, "{}")?;
+        let event = self.event(Table::Allocations.kind(), caller.thread, caller.call, "{}")?;
         let own: &Columns = columns! {
             agent_id: allocation.agent.map(|agent| node_of(process, agent)),
             type: if allocation.is_release { "FREE" } else { "ALLOC" },
             level: if allocation.is_virtual { "VIRTUAL" } else { "REAL" },
-            address: allocation.address as i64, size: allocation.bytes as i64, stream_id: caller.stream,
+            address: allocation.address as i64, size: allocation.bytes as i64, stream_id: caller.stream, queue_id: Null,
         };
         self.insert_timed("memory_allocate", event, caller.thread, allocation.span, [own, &[]])
     }

@@ -1,7 +1,7 @@
-//! The tables of rocpd's schema 3.0.3. Each exists under a name that ends with the process's id,
+//! The tables of rocpd's schema 3.0.4. Each exists under a name that ends with the process's id,
 //! so that databases can be merged, and as a view under its plain name.
 
-pub const VERSION: [u32; 3] = [3, 0, 3];
+pub const VERSION: [u32; 3] = [3, 0, 4];
 
 const IN_PROCESS: &str = "nid INTEGER NOT NULL, pid INTEGER NOT NULL";
 const TIMED: &str = "tid INTEGER, start BIGINT NOT NULL, end BIGINT NOT NULL, event_id INTEGER";
@@ -123,6 +123,15 @@ const TABLES: &[(&str, &[&str])] = &[
             IN_PROCESS,
             TIMED,
             "agent_id INTEGER, queue_id INTEGER, graph_exec_id INTEGER, kernel_dispatch_count INTEGER",
+        ],
+    ),
+    (
+        "hip_event",
+        &[
+            IN_PROCESS,
+            TIMED,
+            "name_id INTEGER NOT NULL, agent_id INTEGER, queue_id INTEGER, stream_id INTEGER",
+            "hip_event_handle INTEGER, source_queue_id INTEGER",
         ],
     ),
 ];

@@ -124,21 +124,32 @@ JOIN dagprof_events USING (event_id, guid)
 LEFT JOIN rocpd_info_agent gpu ON (gpu.id, gpu.guid) = (agent_id, l.guid)
 LEFT JOIN rocpd_info_queue q ON (q.id, q.guid) = (queue_id, l.guid);
 
+CREATE VIEW hip_events AS
+SELECT b.id, b.guid, category, title.string AS name, b.nid, b.pid, tid, start, end,
+       end - start AS duration, gpu.absolute_index AS agent_abs_index,
+       gpu.logical_index AS agent_log_index, gpu.type_index AS agent_type_index,
+       gpu.type AS agent_type, queue_id, stream_id, hip_event_handle, source_queue_id, event_id,
+       stack_id, parent_stack_id, corr_id
+FROM rocpd_hip_event b
+JOIN dagprof_events USING (event_id, guid)
+JOIN rocpd_string title ON (title.id, title.guid) = (b.name_id, b.guid)
+LEFT JOIN rocpd_info_agent gpu ON (gpu.id, gpu.guid) = (agent_id, b.guid);
+
 CREATE VIEW memory_allocations AS
 SELECT m.id, m.guid, category, m.nid, m.pid, tid, start, end, end - start AS duration, m.type,
        level, owner.name AS agent_name, owner.absolute_index AS agent_abs_index,
        owner.logical_index AS agent_log_index, owner.type_index AS agent_type_index,
        owner.type AS agent_type, address, size, queue_id, NULL AS queue_name, stream_id,
-       s.name AS stream_name, stack_id, parent_stack_id, corr_id
+       s.name AS stream_name, stack_id, parent_stack_id, corr_id, e.extdata
 FROM rocpd_memory_allocate m
-JOIN dagprof_events USING (event_id, guid)
+JOIN dagprof_events e USING (event_id, guid)
 LEFT JOIN rocpd_info_agent owner ON (owner.id, owner.guid) = (agent_id, m.guid)
 LEFT JOIN rocpd_info_stream s ON (s.id, s.guid) = (stream_id, m.guid);
 
 CREATE VIEW scratch_memory AS
 SELECT id, guid, nid, pid, type AS operation, agent_name, agent_abs_index, agent_log_index,
-       agent_type_index, agent_type, queue_id, tid, NULL AS alloc_flags, start, end, duration, size,
-       address, corr_id AS correlation_id, stack_id, parent_stack_id, corr_id, category
+       agent_type_index, agent_type, queue_id, tid, json_extract(extdata, '$.flags') AS alloc_flags,
+       start, end, duration, size, address, corr_id AS correlation_id, stack_id, parent_stack_id, corr_id, category
 FROM memory_allocations WHERE level = 'SCRATCH';
 
 -- Durations in the two rankings are in microseconds.

@@ -108,6 +108,11 @@ impl<'a> Builder<'a> {
             }
             Event::CallEnded(thread, time) => launches.calls.end(steps, thread, time),
             Event::Call(call) => output.send(Some(call.span), &call, Sink::call)?,
+            Event::CallWith(call, arguments) => {
+                output.send(Some(call.span), &(call, arguments), |sink, process, (call, own)| {
+                    sink.call_with(process, call, own)
+                })?
+            }
             Event::CallFailed(function) => *process.failed_calls.entry(function).or_default() += 1,
             Event::Marker(marker) => {
                 if output.selection.has_time(marker.span.start) {
@@ -116,6 +121,8 @@ impl<'a> Builder<'a> {
                 output.send(Some(marker.span), &marker, Sink::marker)?
             }
             Event::Allocation(event) => output.send(Some(event.span), &event, Sink::allocation)?,
+            Event::Scratch(event) => output.send(Some(event.span), &event, Sink::scratch)?,
+            Event::EventBarrier(own) => output.send(Some(own.span), &own, Sink::event_barrier)?,
             Event::Remark(sentence) => process.remarks.push(sentence),
             Event::ContestedDispatch => process.losses.contested_dispatches += 1,
         }

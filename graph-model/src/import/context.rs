@@ -1,11 +1,12 @@
 //! What an importer is, and what it is given.
 
+use super::signatures::Signatures;
 use crate::event::Event;
-use crate::model::{Label, NodeKind, Runtime};
+use crate::model::{Label, NodeKind, Runtime, Timing};
 use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
-use symbols::Definitions;
+use symbols::{Definitions, Source};
 use trace_log::record::Kind;
 use trace_log::{Entry, LogReader, WriterState};
 
@@ -39,6 +40,16 @@ pub struct Enclosing {
     pub with_kernel: Option<fn(&Label, &str) -> Label>,
 }
 
+/// The work that a runtime beneath submitted during an enclosing call.
+#[derive(Default)]
+pub struct HandedOver {
+    pub in_flight: usize,
+    /// Of the pieces that have ended.
+    pub timings: Vec<Timing>,
+    /// Its kernel's, once that is known.
+    pub source: Option<Source>,
+}
+
 /// What the importers of one process share.
 #[derive(Default)]
 pub struct Context<'a> {
@@ -47,6 +58,9 @@ pub struct Context<'a> {
     pub definitions: Definitions,
     /// By thread.
     pub enclosing: FxHashMap<u32, Option<Enclosing>>,
+    pub(crate) signatures: Signatures,
+    /// By the id of an enclosing call, for an importer that wants to know what became of it.
+    pub(crate) handed_over: FxHashMap<u64, HandedOver>,
     pub(crate) events: Vec<Event>,
     pub(crate) skipped_records: u64,
 }

@@ -6,6 +6,7 @@ mod context;
 mod cuda;
 mod hip;
 mod openmp;
+mod signatures;
 mod sycl;
 
 pub use context::{Context, Enclosing, Importer, digest};

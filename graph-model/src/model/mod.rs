@@ -1,5 +1,6 @@
 //! The model's types. They know nothing of logs, or of how they are filled.
 
+mod arguments;
 mod durations;
 mod graph;
 mod history;
@@ -14,6 +15,8 @@ mod timelines;
 mod topology;
 mod work;
 
+pub(crate) use arguments::Parameter;
+pub use arguments::{Argument, Arguments};
 pub use durations::Durations;
 pub use graph::*;
 pub(crate) use history::ADDRESSES;

@@ -1,7 +1,8 @@
 //! Where launches and other work go while a process is read.
 
 use super::process::Process;
-use super::work::{Allocation, Call, Dispatch, Launch, Marker};
+use super::arguments::Arguments;
+use super::work::{Allocation, Call, Dispatch, EventBarrier, Launch, Marker, Scratch};
 use std::io;
 
 /// Receives a process's events, each when it is whole: not in the order in which they began.
@@ -18,6 +19,19 @@ pub trait Sink {
     }
 
     fn call(&mut self, process: &Process, call: &Call) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// A call whose arguments were recorded.
+    fn call_with(&mut self, process: &Process, call: &Call, arguments: &Arguments) -> io::Result<()> {
+        self.call(process, call)
+    }
+
+    fn scratch(&mut self, process: &Process, scratch: &Scratch) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn event_barrier(&mut self, process: &Process, barrier: &EventBarrier) -> io::Result<()> {
         Ok(())
     }
 

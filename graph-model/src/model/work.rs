@@ -257,3 +257,40 @@ pub struct Allocation {
     /// `None` for the release of memory whose allocation was not seen.
     pub agent: Option<u16>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScratchOperation {
+    Allocate,
+    Free,
+    Reclaim,
+}
+
+/// A change to the memory that a queue has for its kernels' private variables.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scratch {
+    pub operation: ScratchOperation,
+    pub thread: u32,
+    pub span: Span,
+    pub agent: u16,
+    pub queue: u32,
+    /// The runtime's own.
+    pub flags: u32,
+    /// 0 unless it allocates.
+    pub bytes: u64,
+}
+
+/// The barrier on a GPU that recorded an event, or made a stream wait for one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EventBarrier {
+    pub caller: Caller,
+    pub is_wait: bool,
+    /// The event's handle.
+    pub event: u64,
+    pub span: Span,
+    pub agent: u16,
+    pub queue: u32,
+    /// The one that recorded the event.
+    pub source_queue: u32,
+}

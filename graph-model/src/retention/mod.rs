@@ -3,6 +3,7 @@
 mod needed;
 
 use crate::import::IMPORTERS;
+use crate::importing::Ending;
 use crate::reader::{Error, read_records};
 use crate::selection::Selection;
 use crate::totals;
@@ -60,10 +61,8 @@ pub fn drop_events(log: &LogReader, age: Age) -> Result<Option<Kept>, Error> {
     }
 
     let (old, selection, mut sink) = ([log.with_only(all)], Selection::default(), ());
-    let reading = read_records(&old, IMPORTERS, &selection, &mut sink)?;
-    let skipped = reading.skipped_records();
-    let (mut process, lifetimes, in_flight) = reading.builder.finish_early()?;
-    process.losses.unreadable_records += skipped;
+    let builder = read_records(&old, IMPORTERS, Ending::LeaveOpen, &selection, &mut sink)?;
+    let (process, lifetimes, in_flight) = builder.finish_early()?;
 
     let first_execs = process.graphs.iter().filter_map(|graph| graph.execs.first().copied());
     let (mut filter, mut merge) =

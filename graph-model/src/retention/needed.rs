@@ -67,6 +67,7 @@ impl Needed {
             }
             Record::Shape(shape) => _ = self.with_shapes.insert(shape.launch),
             Record::Submitted(own) => _ = self.work.insert(own.id, own.call),
+            Record::EventBarrier(own) => _ = self.work.insert(own.id, own.call),
             Record::Completed(own) => _ = self.work.remove(&{ own.id }),
             Record::CudaCall(own) => _ = self.requests.insert(own.call.into()),
             Record::CudaDispatches(own) => _ = self.requests.remove(&own.call.into()),
@@ -159,6 +160,7 @@ impl Filter {
         }
         match entry.record {
             Record::ExecNode(&ExecNode { exec, .. })
+            | Record::NodeName(&NodeName { exec, .. })
             | Record::ExecEdges(&ExecEdges { exec, .. })
             | Record::ExecCost(&ExecCost { exec, .. })
             | Record::ExecReady(&ExecReady { exec, .. })
@@ -178,7 +180,10 @@ impl Filter {
             | Record::GraphDispatch(&GraphDispatch { launch, .. })
             | Record::ShortDispatch(&ShortDispatch { launch, .. })
             | Record::LaunchEdge(&LaunchEdge { launch, .. }) => self.in_flight.contains(&launch),
-            Record::Submitted(own) => self.needed.work.contains_key(&{ own.id }),
+            Record::Submitted(&Submitted { id, .. }) | Record::EventBarrier(&EventBarrier { id, .. }) => {
+                self.needed.work.contains_key(&id)
+            }
+            Record::CallName(own) => self.calls.contains(&{ own.call }),
             Record::CudaCall(own) => self.needed.requests.contains(&own.call.into()),
             Record::Marker(own) => self.needed.ranges.contains(&{ own.id }),
             Record::CallBegan(own) => {
@@ -191,6 +196,8 @@ impl Filter {
             | Record::RequestFailed(_)
             | Record::RangeEnd(_)
             | Record::Call(_)
+            | Record::Arguments(_)
+            | Record::Scratch(_)
             | Record::Allocation(_)
             | Record::StreamDestroyed(_)
             | Record::ExecUpdated(_)

@@ -1,18 +1,20 @@
 //! What happens before and after the real function.
 
-use super::observe;
+use super::{observe, rccl};
 use crate::base::functions::FUNCTIONS;
-use crate::base::settings::SETTINGS;
 use crate::base::{Arguments, Call, Function, captures, context};
 use crate::{LOG, record};
 use bindings::hip::hipStream_t;
+use collector::calls::{self, FunctionId};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU32, Ordering};
-use trace_log::record::Role;
+use trace_log::calls::Api;
+use trace_log::record::{CallName, Role};
+use trace_log::{Extra, now};
 
 pub struct Interception {
     call: Call,
     draft: Option<Box<record::Draft>>,
+    in_rccl: Option<rccl::Inside>,
     has_role: bool,
 }
 
@@ -27,21 +29,26 @@ impl Interception {
         stream: Option<hipStream_t>,
         arguments: &Arguments,
     ) -> (Self, usize) {
-        let ((mut call, real), mut draft, mut has_role) = (Call::prepared(function), None, false);
-        if !function.is_registration() {
-            // SAFETY: the caller's promise.
-            LOG.guard(|| unsafe {
-                call.identify(stream.or_else(|| observe::configured_stream(arguments)));
-                if record::is_on() {
-                    draft = record::before(&call, arguments);
-                }
-                has_role = ROLES[function as usize].is_some_and(|role| announce(&call, role));
+        let (call, real) = Call::prepared(function);
+        let mut entered = Self { call, draft: None, in_rccl: None, has_role: false };
+        let Self { call, draft, in_rccl, has_role } = &mut entered;
+        // SAFETY: the caller's promise.
+        LOG.guard(|| unsafe {
+            call.identify(stream.or_else(|| observe::configured_stream(arguments)));
+            if let Some(api) = function.api() {
+                *in_rccl = (api == Api::Rccl).then(|| rccl::enter(call));
                 call.start = call.time();
-                observe::before(&mut call, arguments);
-                call.make_current();
-            });
-        }
-        (Self { call, draft, has_role }, real)
+                return;
+            }
+            if record::is_on() {
+                *draft = record::before(call, arguments);
+            }
+            *has_role = ROLES[function as usize].is_some_and(|role| announce(call, arguments, role));
+            call.start = call.time();
+            observe::before(call, arguments);
+            call.make_current();
+        });
+        (entered, real)
     }
 
     /// # Safety
@@ -49,31 +56,47 @@ impl Interception {
     #[inline(never)]
     pub unsafe fn leave(&mut self, arguments: &Arguments, result: u64, stub_for: observe::StubFor) {
         let call = &mut self.call;
-        LOG.guard(|| {
-            if call.function.is_registration() {
-                // SAFETY: the caller's promise.
-                return unsafe { record::note_registration(arguments, result) };
-            }
-            let is_logged = SETTINGS.calls && !call.context.hidden && !call.function.is_roctx();
-            let function = if is_logged { name_text(call.function) } else { 0 };
+        // SAFETY: the caller's promise.
+        LOG.guard(|| unsafe {
+            let function = if call.is_logged { function_id(call.function, arguments) } else { 0 };
             call.end = call.time();
             if self.has_role {
                 LOG.end_call();
             }
-            if is_logged {
-                let (time, start, id, status) =
-                    (call.end, call.start, call.context.call, result as i32);
-                LOG.write(&trace_log::record::Call { time, start, id, function, status }, &[]);
+            if call.is_logged {
+                log(call, function, arguments, result);
             }
-            // SAFETY: the caller's promise.
-            unsafe {
+            if call.function.api().is_none() {
                 observe::after(call, arguments, result, stub_for);
                 if let Some(draft) = self.draft.take() {
                     record::after(call, arguments, *draft, result);
                 }
+            } else if call.function.is_registration() && record::is_on() {
+                record::note_registration(arguments, result);
             }
         });
     }
+}
+
+#[inline]
+fn has_arguments(function: Function) -> bool {
+    collector::wants(Extra::Arguments) && function.api() != Some(Api::Rccl)
+}
+
+/// # Safety
+/// `arguments` are those of `call`, which has just returned `result`.
+#[inline]
+unsafe fn log(call: &Call, function: u32, arguments: &Arguments, result: u64) {
+    let status = if call.function.is_registration() { 0 } else { result as i32 };
+    if has_arguments(call.function) {
+        // SAFETY: no structure that HIP takes by value has padding, and a call that succeeded was
+        // given its texts.
+        arguments.with_values(&mut |values| unsafe {
+            calls::write_arguments(&LOG, function, values, status == 0)
+        });
+    }
+    let (time, start, id) = (call.end, call.start, call.context.call);
+    LOG.write(&trace_log::record::Call { time, start, id, function, status }, &[]);
 }
 
 static ROLES: LazyLock<Vec<Option<Role>>> = LazyLock::new(|| {
@@ -82,22 +105,28 @@ static ROLES: LazyLock<Vec<Option<Role>>> = LazyLock::new(|| {
 });
 
 /// Returns whether it did. A call that is captured asks nothing of the GPU yet.
-fn announce(call: &Call, role: Role) -> bool {
+fn announce(call: &Call, arguments: &Arguments, role: Role) -> bool {
     let is_wanted = !call.context.hidden && captures::of(call).is_none();
     if is_wanted {
-        LOG.begin_call(call.context.call, name_text(call.function), role);
+        LOG.begin_call(call.context.call, function_id(call.function, arguments), role);
+        if let name @ 1.. = call.kernel_name() {
+            LOG.write(&CallName { time: now(), call: call.context.call, name }, &[]);
+        }
     }
     is_wanted
 }
 
-static NAME_TEXTS: [AtomicU32; FUNCTIONS.len()] = [const { AtomicU32::new(0) }; _];
-
-fn name_text(function: Function) -> u32 {
-    let text = &NAME_TEXTS[function as usize];
-    if text.load(Ordering::Relaxed) == 0 {
-        text.store(LOG.text(function.name()), Ordering::Relaxed);
-    }
-    text.load(Ordering::Relaxed)
+#[inline]
+fn function_id(function: Function, arguments: &Arguments) -> u32 {
+    static IDS: [FunctionId; FUNCTIONS.len()] = [const { FunctionId::new() }; _];
+    IDS[function as usize].get(&LOG, || {
+        let mut id = 0;
+        arguments.with_values(&mut |values| {
+            let described = has_arguments(function).then_some((function.parameters(), values));
+            id = calls::declare(&LOG, function.name(), function.api(), described);
+        });
+        id
+    })
 }
 
 /// A forked child has a log of its own, in which no id of its parent's means anything.
@@ -107,7 +136,7 @@ static FORGET_IDS_IN_FORKED_CHILDREN: extern "C" fn() = {
     extern "C" fn forget() {
         context::forget_thread_id();
         collector::markers::forget_ids();
-        NAME_TEXTS.iter().for_each(|text| text.store(0, Ordering::Relaxed));
+        context::name_kernels(0);
     }
     extern "C" fn register() {
         // SAFETY: the library is never unloaded, so the handler stays valid.

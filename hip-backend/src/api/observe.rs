@@ -44,6 +44,13 @@ pub unsafe fn before(call: &mut Call, arguments: &Arguments) {
                 &[],
             );
         }
+        hipEventRecord(event, _) | hipEventRecord_spt(event, _) | hipEventRecordWithFlags(event, ..) => {
+            rocr::events::will_record(&call.context, event as u64)
+        }
+        hipStreamWaitEvent(_, event, _) | hipStreamWaitEvent_spt(_, event, _) => {
+            rocr::events::will_wait(&call.context, event as u64)
+        }
+        hipEventDestroy(event) => rocr::events::forget(event as u64),
         // SAFETY: the caller's promise.
         _ if SETTINGS.deferred => unsafe { graphs::announce_request(call, arguments) },
         _ => {}

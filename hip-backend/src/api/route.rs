@@ -1,11 +1,13 @@
 //! The path from a stub to a wrapper. It leaves arguments and return address as they were.
 
-use super::wrappers;
+use super::{rccl, wrappers};
 use crate::base::context;
 use crate::base::functions::{FUNCTIONS, Function, with_undeclared};
 use crate::base::scope::{BANKS, Scope};
 use crate::{LOG, record};
 use std::arch::naked_asm;
+use trace_log::Extra;
+use trace_log::calls::Api;
 
 const STUB_SIZE: usize = 16;
 
@@ -108,8 +110,14 @@ extern "C" fn choose(stub: u32, caller: usize) -> usize {
         None if function.is_roctx() => absent::<0> as *const () as usize,
         None => return absent::<NOT_SUPPORTED> as *const () as usize,
     };
-    let is_passed_over = LOG.is_off() || (function.is_registration() && !record::is_on());
-    if is_passed_over || !context::prepare(scope, real) {
+    let is_followed = match function.api() {
+        None => true,
+        Some(Api::Rccl) => rccl::is_followed(),
+        Some(api) => {
+            collector::wants(Extra::CallsOf(api)) || (function.is_registration() && record::is_on())
+        }
+    };
+    if LOG.is_off() || !is_followed || !context::prepare(scope, real) {
         real
     } else {
         wrappers::address_of::<Banks>(function)

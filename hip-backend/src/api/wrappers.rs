@@ -3,7 +3,7 @@
 
 use super::interception::Interception;
 use super::observe::StubFor;
-use crate::base::functions::{Arguments, Function, signature, with_undeclared};
+use crate::base::functions::{Arguments, Function, UniqueId, signature, with_undeclared};
 use bindings::hip::*;
 use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_ushort, c_void};
 

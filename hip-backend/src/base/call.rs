@@ -1,13 +1,11 @@
 //! The call that a thread is in.
 
-use super::context::{Context, Thread};
+use super::context::{Context, Thread, new_call_id};
 use super::functions::Function;
 use super::scope::Scope;
-use super::settings::SETTINGS;
 use bindings::hip::hipStream_t;
 use collector::periods::is_collecting;
-use std::sync::atomic::{AtomicU64, Ordering};
-use trace_log::now;
+use trace_log::{Extra, now};
 
 const LEGACY_STREAM: usize = 1;
 const THREAD_STREAM: usize = 2;
@@ -18,7 +16,9 @@ pub struct Call {
     /// The stream that the call works on, with `hipStreamPerThread` spelled out.
     pub stream: Option<hipStream_t>,
     pub context: Context,
-    /// Both are 0 unless calls are traced, or this one is about graphs.
+    /// Whether it gets a record of its own.
+    pub is_logged: bool,
+    /// Both are 0 unless it is logged, or about graphs.
     pub start: u64,
     pub end: u64,
     thread: &'static Thread,
@@ -32,13 +32,12 @@ impl Call {
         let Some((scope, real)) = thread.target.get() else {
             unreachable!("only `route` jumps to a wrapper, and it prepares the call first")
         };
-        (Self { function, scope, stream: None, context, start: 0, end: 0, thread }, real)
+        (Self { function, scope, stream: None, context, is_logged: false, start: 0, end: 0, thread }, real)
     }
 
     /// Gives it an id, and its context.
     #[inline]
     pub fn identify(&mut self, stream: Option<hipStream_t>) {
-        static CALLS: AtomicU64 = AtomicU64::new(1);
         self.stream = stream.map(|stream| {
             let is_thread_stream =
                 stream as usize <= LEGACY_STREAM && self.function.uses_thread_stream();
@@ -46,7 +45,9 @@ impl Call {
         });
         let context = &mut self.context;
         (context.thread, context.hidden) = (self.thread.id(), !is_collecting());
-        context.call = CALLS.fetch_add(1, Ordering::Relaxed);
+        let extra = self.function.api().map_or(Extra::Calls, Extra::CallsOf);
+        self.is_logged = collector::wants(extra) && !context.hidden && !self.function.is_roctx();
+        context.call = new_call_id();
         context.stream = match self.stream.map_or(0, |stream| stream as usize) {
             LEGACY_STREAM => 0,
             THREAD_STREAM => 1 << 63 | u64::from(context.thread),
@@ -65,11 +66,21 @@ impl Call {
     pub fn time(&self) -> u64 {
         if self.function.is_about_graphs() {
             now()
-        } else if SETTINGS.calls {
+        } else if self.is_logged {
             self.thread.clock.now()
         } else {
             0
         }
+    }
+
+    /// For a library above HIP, whose own calls are the program's.
+    pub fn admit_inner_calls(&self) {
+        self.thread.target.set(None);
+    }
+
+    /// The text of what a library calls the kernels of this call, or 0.
+    pub fn kernel_name(&self) -> u32 {
+        self.thread.kernel_name.get()
     }
 
     pub fn has_submitted(&self) -> bool {

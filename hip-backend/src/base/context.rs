@@ -6,6 +6,7 @@ use collector::periods::is_collecting;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use trace_log::QuickClock;
 
 /// Who submitted a piece of work.
@@ -26,6 +27,8 @@ pub(super) struct Thread {
     pub clock: QuickClock,
     /// Whether the call in progress has reserved a slot in a queue that we follow.
     pub has_submitted: Cell<bool>,
+    /// The text of what a library calls the kernels that the thread launches now, or 0.
+    pub kernel_name: Cell<u32>,
     /// From routing until the wrapper returns: the scope, and the real function.
     pub target: Cell<Option<(&'static Scope, usize)>>,
     pub context: RefCell<ManuallyDrop<Option<Context>>>,
@@ -37,6 +40,7 @@ thread_local! {
             id: Cell::new(0),
             clock: QuickClock::new(),
             has_submitted: Cell::new(false),
+            kernel_name: Cell::new(0),
             target: Cell::new(None),
             context: RefCell::new(ManuallyDrop::new(None)),
         }
@@ -97,4 +101,21 @@ pub fn untraced<R>(scope: &'static Scope, work: impl FnOnce() -> R) -> R {
 /// For the one thread of a forked child, which has an id of its own.
 pub fn forget_thread_id() {
     Thread::current().id.set(0);
+}
+
+#[inline]
+pub fn new_call_id() -> u64 {
+    static CALLS: AtomicU64 = AtomicU64::new(1);
+    CALLS.fetch_add(1, Ordering::Relaxed)
+}
+
+/// The time, for a call's record.
+#[inline]
+pub fn call_time() -> u64 {
+    Thread::current().clock.now()
+}
+
+/// Names the kernels that the thread launches from now on. Returns the name before.
+pub fn name_kernels(text: u32) -> u32 {
+    Thread::current().kernel_name.replace(text)
 }

@@ -1,11 +1,9 @@
-//! What to record.
+//! How launches reach the GPU, and how they are timed.
 
 use std::sync::LazyLock;
-use trace_log::{DETAIL_VARIABLE, EXTRAS_VARIABLE, GraphDetail};
+use trace_log::{DETAIL_VARIABLE, GraphDetail};
 
 pub struct Settings {
-    pub calls: bool,
-    pub allocations: bool,
     /// Whether HIP writes packets from threads of its own, outside the call that asked for them.
     pub deferred: bool,
     pub detail: GraphDetail,
@@ -13,11 +11,6 @@ pub struct Settings {
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let variable = |name| std::env::var(name).unwrap_or_default();
-    let extras = variable(EXTRAS_VARIABLE);
-    let listed = |text| str::split(text, ',').map(str::trim).filter(|item| !item.is_empty());
-    if let Some(unknown) = listed(&extras).find(|extra| !["calls", "allocations"].contains(extra)) {
-        collector::warn(&format!("{EXTRAS_VARIABLE} takes calls and allocations, not {unknown}"));
-    }
     let direct = variable("AMD_DIRECT_DISPATCH");
     // HIP reads a flag as set if it is `true` or a number other than 0.
     let deferred =
@@ -33,10 +26,5 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         collector::warn(&format!("timing every node, whatever {DETAIL_VARIABLE} says: {cause}"));
         GraphDetail::NODES
     });
-    Settings {
-        calls: listed(&extras).any(|extra| extra == "calls"),
-        allocations: listed(&extras).any(|extra| extra == "allocations"),
-        deferred,
-        detail,
-    }
+    Settings { deferred, detail }
 });

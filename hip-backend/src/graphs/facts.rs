@@ -18,6 +18,8 @@ pub struct NodeFacts {
     pub creator: u32,
     pub stack: u32,
     pub ranges: u32,
+    /// What a library calls it.
+    pub name: u32,
     pub transfer: Option<Work>,
 }
 
@@ -87,6 +89,7 @@ pub fn added(
         creator: call.context.thread,
         stack: LOG.stack(),
         ranges: collector::markers::open_ranges(&LOG),
+        name: call.kernel_name(),
         transfer,
     };
     store(*node, graph, facts);

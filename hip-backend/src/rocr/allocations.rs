@@ -4,16 +4,15 @@ use super::agents;
 use super::tables::{original, replace};
 use crate::LOG;
 use crate::base::context::{Context, current_context};
-use crate::base::settings::SETTINGS;
 use bindings::hsa::*;
 use std::ffi::c_void;
-use trace_log::now;
+use trace_log::{Extra, now};
 use trace_log::record::Allocation;
 
 /// # Safety
 /// The tables are ROCr's, during `OnLoad`.
 pub unsafe fn install(core: *mut CoreApiTable, ext: *mut AmdExtTable) {
-    if SETTINGS.allocations {
+    if collector::wants(Extra::Allocations) {
         // SAFETY: the caller's promise.
         unsafe {
             replace!(core, core: hsa_memory_allocate_fn => allocate_in_region, hsa_memory_free_fn => free_in_region);

@@ -2,9 +2,9 @@
 //! signal to time it by.
 
 use super::completion::{self, Lender, Lent, Timer, Work};
-use super::packets::{Class, SYSTEM_FENCES, barrier, classify};
+use super::packets::{Class, SYSTEM_FENCES, awaited_signals, barrier, classify};
 use super::ring::{Packet, Ring};
-use super::signals;
+use super::{events, signals};
 use super::submitting::{self, is_wanted};
 use crate::LOG;
 use crate::base::context::{Context, current_context, submitting_context};
@@ -141,9 +141,13 @@ impl Editor<'_> {
                 self.may_insert = false;
                 plain
             }
+            Class::NoWork if events::expects_any() => return self.trace_barrier(slot, context),
             Class::NoWork => return,
             Class::Unknown { kind, format } => return self.report_unknown(kind, format),
         };
+        if events::expects_any() {
+            events::note_dispatch(context);
+        }
         if !is_wanted(context) {
             return;
         }
@@ -166,6 +170,15 @@ impl Editor<'_> {
             None => submitting::log(&describe(), context.clone(), position),
         };
         self.time(slot, work);
+    }
+
+    #[inline(never)]
+    fn trace_barrier(&mut self, slot: u64, context: &Context) {
+        let (packet, place) = (*self.packet(slot), (self.queue.id, self.queue.agent_number));
+        let work = awaited_signals(&packet).and_then(|awaited| {
+            events::note_barrier(context, place, &awaited, packet.completion_signal.handle)
+        });
+        work.into_iter().for_each(|work| self.time(slot, work));
     }
 
     #[inline]

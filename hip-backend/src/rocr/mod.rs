@@ -3,14 +3,17 @@
 mod agents;
 mod allocations;
 mod batch;
+mod calls;
 mod completion;
 mod copies;
+pub mod events;
 mod executables;
 mod packets;
 mod producers;
 mod queue;
 mod queues;
 mod ring;
+mod scratch;
 mod signal_hooks;
 mod signals;
 mod submitting;
@@ -90,6 +93,8 @@ unsafe fn attach(api: *mut HsaApiTable) -> Result<(), String> {
         signal_hooks::install(core);
         copies::install(ext);
         allocations::install(core, ext);
+        scratch::install(api);
+        calls::install(api);
     }
     Ok(())
 }

@@ -12,7 +12,6 @@ use trace_log::record::Submitted;
 /// Logs what is known now of a copy, or of a dispatch outside any launch. Returns what to log at
 /// completion.
 pub fn log(submission: &Submission, context: Context, position: u32) -> Work {
-    static IDS: AtomicU64 = AtomicU64::new(1);
     if let Some(launch) = context.launch {
         if launch.whole.is_some() {
             return Work::Edge { launch, edge: Edge::Copy };
@@ -22,7 +21,7 @@ pub fn log(submission: &Submission, context: Context, position: u32) -> Work {
     }
     let Context { call, thread, stream, hidden, .. } = context;
     let (packet, arguments) = submission.read(SETTINGS.deferred && call == 0);
-    let (id, hidden) = (IDS.fetch_add(1, Ordering::Relaxed), hidden.into());
+    let (id, hidden) = (new_id(), hidden.into());
     LOG.write(&Submitted { time: now(), id, call, thread, stream, hidden, packet }, &arguments);
     Work::Alone { id }
 }
@@ -30,4 +29,10 @@ pub fn log(submission: &Submission, context: Context, position: u32) -> Work {
 /// Deferred work may belong to a call from before a pause, so it is always written down.
 pub fn is_wanted(context: &Context) -> bool {
     !context.hidden || SETTINGS.deferred
+}
+
+/// For work that gets a `Completed`.
+pub fn new_id() -> u64 {
+    static IDS: AtomicU64 = AtomicU64::new(1);
+    IDS.fetch_add(1, Ordering::Relaxed)
 }

@@ -7,6 +7,7 @@ use crate::driver::Driver;
 use crate::fail;
 use bindings::hsa::*;
 use bindings::hsa_later::*;
+use std::mem::offset_of;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -18,6 +19,7 @@ static TIMING_COST_NS: LazyLock<u64> =
     LazyLock::new(|| number_in("SIM_GPU_TIMING_COST_NS").unwrap_or(0));
 /// Vendor packets: ROCr flushes caches with the first.
 const PM4_COMMANDS: u32 = 1;
+const INSUFFICIENT_SCRATCH: i64 = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Signal(u64);
@@ -37,10 +39,14 @@ impl Signal {
     }
 
     pub fn decrement(self, driver: &Driver) {
+        self.add(driver, -1);
+    }
+
+    fn add(self, driver: &Driver, amount: i64) {
         // SAFETY: the signal lives at least until its value changes.
         let (mailbox, event) =
             unsafe { ((*self.fields()).event_mailbox_ptr, (*self.fields()).event_id) };
-        self.value().fetch_sub(1, Ordering::Release);
+        self.value().fetch_add(amount, Ordering::Release);
         if mailbox != 0 {
             // A waiter that saw the value may have destroyed the event already.
             let _ = driver.events.set(event);
@@ -139,6 +145,28 @@ fn is_ready(packet: &Parsed) -> bool {
     }
 }
 
+/// A queue whose kernel needs more scratch memory stops, until the runtime has cleared the error.
+fn lacks_scratch(driver: &Driver, ring: &Ring, packet: &Parsed) -> bool {
+    let Parsed::Dispatch(hsa_kernel_dispatch_packet_t { private_segment_size: needed @ 1.., .. }, _) = *packet
+    else {
+        return false;
+    };
+    // SAFETY: a compute queue's read index is a field of its `amd_queue_t`.
+    let (given, signal) = unsafe {
+        let queue = ring.read_index_address() - offset_of!(amd_queue_t, read_dispatch_id);
+        let queue = queue as *const amd_queue_t;
+        let given = (&raw const (*queue).scratch_wave64_lane_byte_size).read_volatile();
+        (given, Signal((*queue).queue_inactive_signal.handle))
+    };
+    if signal.value().load(Ordering::Acquire) != 0 {
+        return true;
+    }
+    if given < needed {
+        signal.add(driver, INSUFFICIENT_SCRATCH);
+    }
+    given < needed
+}
+
 pub struct Running {
     signal: Option<Signal>,
     held: bool,
@@ -149,7 +177,7 @@ pub struct Running {
 /// Starts the first packet and returns when it ends, or `None` if it must wait.
 pub(super) fn start(chip: &mut Chip, queue: &mut Queue, earliest: u64) -> Option<u64> {
     let (packet, signal) = first_packet(&queue.ring);
-    if !is_ready(&packet) {
+    if !is_ready(&packet) || lacks_scratch(chip.driver, &queue.ring, &packet) {
         return None;
     }
     let is_timed = signal.is_some() && matches!(packet, Parsed::Dispatch(..));

@@ -27,6 +27,10 @@ impl Ring {
         self.read.load(Ordering::Relaxed)
     }
 
+    pub fn read_index_address(&self) -> usize {
+        self.read.as_ptr() as usize
+    }
+
     pub fn write_index(&self) -> u64 {
         self.write.load(Ordering::Acquire)
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use symbols::{StackId, Text};
+use trace_log::calls::Api;
 use trace_log::{Entry, Record, record};
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub struct Callers {
     nested_ranges: FxHashMap<u32, Vec<(u64, Text)>>,
     /// The agent of each allocation, by its address and whether that is a handle.
     allocated: FxHashMap<(u64, bool), u16>,
+    /// By thread: its last call whose kernels a library has a name for.
+    names: FxHashMap<u32, (u64, Text)>,
     /// By the stack, and the text of the function's name.
     sites: FxHashMap<(StackId, u32), Arc<CallSite>>,
 }
@@ -42,14 +45,25 @@ impl Callers {
         Caller { call, thread, stream, range, submission: enclosing.map(|work| work.label.clone()) }
     }
 
+    /// What a library calls the caller's kernels.
+    pub fn kernel_name(&self, caller: &Caller) -> Option<Text> {
+        self.names.get(&caller.thread).filter(|(call, _)| *call == caller.call).map(|own| own.1.clone())
+    }
+
     pub fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
         let thread = entry.thread;
         match entry.record {
             Record::StreamDestroyed(destroyed) => drop(self.streams.remove(&{ destroyed.stream })),
             Record::Call(&record::Call { time, start, id, function, status }) => {
+                let api = context.signatures.api(entry.log, function).map(Api::name);
                 let function = context.definitions.text(entry.log, function);
-                let (span, kind, api) = (Span { start, end: time }, CallKind::Function, None);
-                context.emit(Event::Call(Call { id, thread, function, span, status, kind, api }));
+                let arguments = context.signatures.arguments(entry, &function);
+                let (span, kind) = (Span { start, end: time }, CallKind::Function);
+                let call = Call { id, thread, function, span, status, kind, api };
+                context.emit(Event::of_call(call, arguments));
+            }
+            Record::CallName(&record::CallName { call, name, .. }) => {
+                self.names.insert(thread, (call, context.definitions.text(entry.log, name)));
             }
             Record::CallBegan(&record::CallBegan { time, call: id, function, stack, role }) => {
                 let stack = StackId { log: entry.log, number: stack };

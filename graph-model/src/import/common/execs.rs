@@ -5,7 +5,7 @@ use crate::import::context::{Context, digest, node_kind};
 use crate::model::{NodeDeclaration, NodeId, Parameters, Runtime, Span, Topology};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use symbols::StackId;
+use symbols::{StackId, names};
 use trace_log::record::{Edge, ExecCost, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
 use trace_log::{Entry, Record};
 
@@ -29,6 +29,8 @@ struct Announced {
     nodes: Vec<(ExecNode, Content)>,
     edges: Vec<Edge>,
     cost: ExecCost,
+    /// What a library calls a node, by its index.
+    names: FxHashMap<u32, u32>,
 }
 
 pub struct Exec {
@@ -59,6 +61,7 @@ impl<R: Clone> Execs<R> {
             Record::ExecEdges(edges) => {
                 self.announced(edges.exec).edges.extend(entry.elements::<Edge>())
             }
+            Record::NodeName(own) => _ = self.announced(own.exec).names.insert(own.index, own.name),
             Record::ExecCost(cost) => self.announced(cost.exec).cost = *cost,
             Record::ExecReady(ready) => self.instantiate(runtime, context, entry, ready),
             Record::ArgumentSizes(sizes) => {
@@ -142,19 +145,20 @@ impl<R: Clone> Execs<R> {
             let site = context.definitions.site(StackId { log, number: node.stack });
             let ranges = context.definitions.text(log, node.ranges);
             let initial = self.parameters(context, log, content);
+            let name = announced.names.get(&{ node.index }).map(|&id| context.definitions.text(log, id));
+            let kernel = name.as_ref().map(|_| ("kernel", names::short(&initial.symbol).into()));
+            let condition =
+                (node.work.kind == Kind::CONDITIONAL).then(|| ("condition", initial.symbol.clone()));
             NodeDeclaration {
                 kind: node_kind(node.work.kind),
-                symbol: initial.symbol.clone(),
+                symbol: name.unwrap_or_else(|| initial.symbol.clone()),
                 source: site.source,
                 caller: site.function,
                 stack,
                 ranges: ranges.split_terminator('\0').map(Into::into).collect(),
                 parent: ids.get(node.parent as usize).copied(),
                 work_id: work_ids[index],
-                attributes: Vec::from_iter(
-                    (node.work.kind == Kind::CONDITIONAL)
-                        .then(|| ("condition", initial.symbol.clone())),
-                ),
+                attributes: kernel.into_iter().chain(condition).collect(),
                 initial,
             }
         };

@@ -4,6 +4,7 @@ mod deferred;
 mod launches;
 mod matching;
 mod outstanding;
+mod queue_events;
 mod revision;
 mod whole_launch;
 
@@ -11,13 +12,13 @@ use super::common::packets::{command_of, timing_of};
 use super::common::{CUDA_COLLECTOR, callers, devices, execs};
 use super::context::{Context, Importer};
 use crate::event::{Event, ExecId, LaunchCall, LaunchId, WorkId};
-use crate::model::{Caller, Runtime, Timing};
+use crate::model::{Caller, Label, Runtime, Timing};
 use deferred::{Backlog, Owner};
 use revision::Revision;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
-use trace_log::record::{Completed, Detail, GraphDispatch, ShortDispatch, Submitted};
+use trace_log::record::{Completed, Detail, GraphDispatch, Kind, ShortDispatch, Submitted};
 use trace_log::{Entry, GraphDetail, Record};
 
 #[derive(Default)]
@@ -26,6 +27,9 @@ pub struct Hip {
     execs: execs::Execs<Rc<RefCell<Revision>>>,
     launches: launches::Launches,
     backlog: Backlog,
+    barriers: queue_events::Barriers,
+    /// The enclosing call of work whose end another importer waits for.
+    watched: FxHashMap<WorkId, u64>,
     /// Submitted work that the builder is not told of by itself: that of a launch, with its index
     /// there, or `None` while collection was paused.
     withheld: FxHashMap<WorkId, Option<(LaunchId, usize)>>,
@@ -72,10 +76,15 @@ impl Importer for Hip {
                 self.complete(context, WorkId(id), timing_of(start, end))
             }
             Record::Request(request) => {
-                let caller =
+                let mut caller =
                     self.callers.caller(context, request.call, entry.thread, request.stream);
+                self.name_kernel(&mut caller, request.work.kind);
                 self.backlog.add_request(caller, request, entry.tail);
             }
+            Record::EventBarrier(own) => {
+                self.barriers.submit(self.callers.caller(context, own.call, own.thread, own.stream), own)
+            }
+            Record::Scratch(scratch) => queue_events::add_scratch(context, entry.thread, scratch),
             Record::RequestFailed(failed) => self.backlog.drop_request(failed.call),
             _ => {
                 return self.callers.import(entry, context)
@@ -93,6 +102,13 @@ impl Importer for Hip {
 }
 
 impl Hip {
+    fn name_kernel(&self, caller: &mut Caller, kind: Kind) {
+        if kind == Kind::KERNEL && caller.submission.is_none() {
+            let label = |symbol| Label { runtime: Runtime::Hip, symbol, source: None }.into();
+            caller.submission = self.callers.kernel_name(caller).map(label);
+        }
+    }
+
     fn submit(&mut self, context: &mut Context, submitted: &Submitted, entry: &Entry) {
         let &Submitted { call, thread, stream, hidden, packet, .. } = submitted;
         let id = WorkId(submitted.id);
@@ -119,6 +135,12 @@ impl Hip {
                     let kernel = context.definitions.text(entry.log, packet.work.name);
                     *label = with_kernel(label, &kernel).into();
                 }
+                if let Some(watched) = context.handed_over.get_mut(&caller.call) {
+                    watched.in_flight += 1;
+                    watched.source = caller.submission.as_ref().and_then(|own| own.source.clone());
+                    self.watched.insert(id, caller.call);
+                }
+                self.name_kernel(&mut caller, packet.work.kind);
                 Some(caller)
             }
         };
@@ -129,7 +151,12 @@ impl Hip {
     }
 
     fn complete(&mut self, context: &mut Context, work: WorkId, timing: Timing) {
+        if let Some(watched) = self.watched.remove(&work).and_then(|call| context.handed_over.get_mut(&call)) {
+            watched.in_flight -= 1;
+            watched.timings.push(timing);
+        }
         match self.withheld.remove(&work) {
+            None if self.barriers.complete(context, work, timing) => {}
             None => context.emit(Event::WorkEnded(work, timing)),
             Some(Some((launch, index))) => self.launches.complete(context, launch, index, timing),
             Some(None) => {}

@@ -2,7 +2,7 @@
 
 use crate::event::Event;
 use crate::import::{Context, Enclosing};
-use crate::model::{Call, CallKind, Label, Runtime, Span};
+use crate::model::{Arguments, Call, CallKind, Label, Runtime, Span};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock};
 use symbols::{Source, StackId, Text};
@@ -21,6 +21,7 @@ static NAMES: LazyLock<Vec<Text>> =
 struct Open {
     operation: Operation,
     call: Call,
+    arguments: Option<Arguments>,
     is_asked_for: bool,
     file: Option<Text>,
 }
@@ -39,7 +40,7 @@ impl Open {
             (self.call.span.end, self.call.kind) = (end, CallKind::OpenMpRange);
         }
         if self.is_asked_for {
-            context.emit(Event::Call(self.call));
+            context.emit(Event::of_call(self.call, self.arguments));
         }
     }
 }
@@ -85,7 +86,8 @@ impl Ranges {
         let site = StackId { log: entry.log, number: event.site };
         let file =
             (operation == Operation::Target).then(|| context.definitions.file(site)).flatten();
-        let range = Open { operation, call, is_asked_for, file };
+        let arguments = context.signatures.arguments(entry, operation.name());
+        let range = Open { operation, call, arguments, is_asked_for, file };
         if endpoint != BEGINS {
             return range.close(context, None);
         }

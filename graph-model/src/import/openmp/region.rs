@@ -26,6 +26,8 @@ pub struct Task {
     pub steps: Vec<Step>,
     /// When it ran, and on which thread.
     pub segments: Vec<(Span, u32)>,
+    /// The calls by which a target task handed work to a GPU.
+    pub handovers: Vec<u64>,
     pub is_waiting: bool,
     pub has_ended: bool,
     parent: usize,
@@ -117,6 +119,10 @@ impl Region {
     /// Outside regions, a launch ends at a wait that leaves no task.
     pub fn has_run_dry(&self) -> bool {
         self.site.is_none() && self.running == 0
+    }
+
+    pub fn handovers(&self) -> impl Iterator<Item = &u64> {
+        self.tasks.iter().flat_map(|task| &task.handovers)
     }
 
     /// For one that the trace leaves open.

@@ -6,6 +6,7 @@ use crate::event::Event;
 use crate::import::Context;
 use crate::model::{Label, Runtime, Span, Timing};
 use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use symbols::StackId;
 use trace_log::Entry;
 use trace_log::openmp::{BEGINS, ImplicitTask, Operation, WAITS_KNOWN, kind};
@@ -31,6 +32,8 @@ pub struct Tasks {
     places: FxHashMap<u64, Place>,
     threads: FxHashMap<u32, Thread>,
     working_threads: u32,
+    /// Each with its end. The GPU's times may be written down after that.
+    ended: VecDeque<(Region, Option<u64>)>,
     launches: Launches,
 }
 
@@ -129,8 +132,23 @@ impl Tasks {
                     self.close(context, region, Some(time));
                 }
             }
+            Operation::TargetSubmit | Operation::TargetDataOp if begins => {
+                let call = context.enclosing.get(&entry.thread).and_then(|own| Some(own.as_ref()?.call));
+                let place = self.threads.get(&entry.thread).and_then(|thread| thread.task);
+                let task = place.and_then(|place| self.task(place));
+                if let Some((task, call)) = task.filter(|task| task.flags & kind::TASK_IS_TARGET != 0).zip(call) {
+                    task.handovers.push(call);
+                    context.handed_over.insert(call, Default::default());
+                }
+            }
             // The others bear on no task, and are only calls.
             _ => {}
+        }
+        let has_all_times = |region: &Region, context: &Context| {
+            region.handovers().all(|call| context.handed_over.get(call).is_none_or(|own| own.in_flight == 0))
+        };
+        while let Some((region, end)) = self.ended.pop_front_if(|(own, _)| has_all_times(own, context)) {
+            self.launches.add(context, region, end);
         }
     }
 
@@ -153,7 +171,7 @@ impl Tasks {
     fn close(&mut self, context: &mut Context, id: u64, end: Option<u64>) {
         let Some(region) = self.regions.remove(&id) else { return };
         if !region.tasks.is_empty() {
-            return self.launches.add(context, region, end);
+            return self.ended.push_back((region, end));
         }
         // A region without a site is the runtime's own.
         if let Some(site) = region.site.filter(|site| site.number != 0) {
@@ -169,6 +187,7 @@ impl Tasks {
         let open = self.regions.iter().map(|(&id, region)| (region.start, id, region.last_end()));
         let mut open = Vec::from_iter(open);
         open.sort_unstable();
-        open.into_iter().for_each(|(_, id, end)| self.close(context, id, end))
+        open.into_iter().for_each(|(_, id, end)| self.close(context, id, end));
+        self.ended.into_iter().for_each(|(region, end)| self.launches.add(context, region, end))
     }
 }
