@@ -6,6 +6,8 @@ use std::{env, fs};
 
 /// For builds whose collectors are shipped beside them, and so need not be built twice.
 const OPT_OUT: &str = "DAGPROF_SEPARATE_COLLECTORS";
+/// The folder of collectors that are to be carried as they are.
+const PREBUILT: &str = "DAGPROF_PREBUILT_COLLECTORS";
 /// Each one's folder, package and file.
 const COLLECTORS: [(&str, &str, &str); 4] = [
     ("cuda-backend", "dagprof-cuda", "libdagprof_cuda.so"),
@@ -22,10 +24,15 @@ fn variable(name: &str) -> String {
 
 fn main() {
     println!("cargo::rerun-if-env-changed={OPT_OUT}");
+    println!("cargo::rerun-if-env-changed={PREBUILT}");
     let out = PathBuf::from(variable("OUT_DIR"));
+    let built = match env::var_os(PREBUILT) {
+        Some(folder) => Some(PathBuf::from(folder)),
+        None => (variable("PROFILE") == "release" && env::var_os(OPT_OUT).is_none())
+            .then(|| build(&out)),
+    };
     let mut entries = String::new();
-    if variable("PROFILE") == "release" && env::var_os(OPT_OUT).is_none() {
-        let built = build(&out);
+    if let Some(built) = built {
         for (.., name) in COLLECTORS {
             entries += &format!("({name:?}, include_bytes!({:?})),", built.join(name));
         }

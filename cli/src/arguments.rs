@@ -141,7 +141,7 @@ pub struct Trace {
 #[derive(Args)]
 #[command(next_help_heading = "What to export")]
 pub struct Domains {
-    /// Everything below, except Kokkos
+    /// Everything below, except Kokkos and PyTorch
     #[arg(short, long)]
     pub sys_trace: Option<bool>,
     /// The same, without ROCr's calls and those of HIP's compiler
@@ -183,6 +183,9 @@ pub struct Domains {
     /// Kokkos's regions as ranges, and its labels as the names of kernels and nodes
     #[arg(long)]
     pub kokkos_trace: Option<bool>,
+    /// PyTorch's operators and record_function names, as ranges
+    #[arg(long)]
+    pub pytorch_trace: Option<bool>,
     /// The memory that queues get for their kernels' private variables
     #[arg(long)]
     pub scratch_memory_trace: Option<bool>,
@@ -389,6 +392,11 @@ pub enum Rows {
     Kernel,
     Source,
     Range,
+    /// A tree of PyTorch's modules
+    Module,
+    /// PyTorch's operators, and their shapes
+    #[value(alias = "operator")]
+    Op,
 }
 
 #[derive(Args)]

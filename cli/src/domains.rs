@@ -33,6 +33,7 @@ impl Domains {
             (Extra::Events, self.hip_event_trace.or(self.of_hip_runtime())),
             (Extra::Allocations, self.memory_allocation_trace.or(all)),
             (Extra::Scratch, self.scratch_memory_trace.or(all)),
+            (Extra::PyTorch, self.pytorch_trace),
             (Extra::CallsOf(Api::HipCompiler), self.of_hip_compiler()),
             (Extra::CallsOf(Api::HsaCore), self.hsa_core_trace.or(hsa)),
             (Extra::CallsOf(Api::HsaAmd), self.hsa_amd_trace.or(hsa)),
@@ -46,13 +47,14 @@ impl Domains {
     pub fn chosen(&self) -> Option<BTreeSet<Domain>> {
         let all = self.of_runtimes();
         let openmp = self.ompt_trace.as_ref().map(|words| words.iter().any(|own| !own.is_empty()));
+        let as_ranges = self.kokkos_trace.max(self.pytorch_trace).filter(|&on| on);
         let chosen = switched_on(&[
             (Domain::Calls, self.of_hip_runtime().max(self.of_hip_compiler())),
             (Domain::Launches, self.hip_graph_trace.or(self.of_hip_runtime())),
             (Domain::Kernels, self.kernel_trace.or(all)),
             (Domain::Copies, self.memory_copy_trace.or(all)),
             (Domain::Allocations, self.memory_allocation_trace.or(all)),
-            (Domain::Markers, self.marker_trace.or(self.kokkos_trace.filter(|&on| on)).or(all)),
+            (Domain::Markers, self.marker_trace.or(as_ranges).or(all)),
             (Domain::OpenMp, openmp.or(all)),
         ]);
         let has_only_extras = || self.extras().filter(|on| !on.is_empty()).map(|_| Vec::new());

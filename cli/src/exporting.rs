@@ -147,7 +147,11 @@ impl Job<'_> {
                     let summary = statistics::print(&exported.statistics, self.output, &prefix);
                     files.extend(summary.context("cannot write the summary")?);
                 }
-                report.processes.push(reading::kept(exported.process, report.processes.len(), trace));
+                report.processes.push(reading::kept(
+                    exported.process,
+                    report.processes.len(),
+                    trace,
+                ));
             }
         }
         Ok((report, files))

@@ -15,7 +15,7 @@ const NOT_OFFERED: &[(&str, &str)] = &[
     ("--att --att-* --advanced-thread-trace", "dagprof does not do thread trace"),
     ("--kfd-*", "dagprof does not trace the driver's events"),
     (
-        "--rocdecode-trace --rocjpeg-trace --rocshmem-trace --hipfile-trace --pytorch-trace",
+        "--rocdecode-trace --rocjpeg-trace --rocshmem-trace --hipfile-trace",
         "dagprof does not trace that library's calls, though it sees its kernels",
     ),
     ("-p --pid --attach*", "dagprof must see a program from its start, when graphs are built"),

@@ -40,6 +40,8 @@ pub fn report(arguments: &arguments::Report) -> Result<()> {
         Rows::Kernel => Some(GroupBy::Kernel),
         Rows::Source => Some(GroupBy::Source),
         Rows::Range => Some(GroupBy::Range),
+        Rows::Module => Some(GroupBy::Module),
+        Rows::Op => Some(GroupBy::Operator),
     });
     if group_by.is_some() && matches!(arguments.format, ReportFormat::Dot) {
         say("--group-by has no effect on DOT, which draws each node");

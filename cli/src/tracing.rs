@@ -13,8 +13,8 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 use trace_log::openmp::{CATEGORIES_VARIABLE, OPTIONAL_VARIABLE};
 use trace_log::{
-    BOUND_VARIABLE, DEFAULT_OUTPUT, EXTRAS_VARIABLE, Extra, LogWriter, OUTPUT_VARIABLE, PERIODS_VARIABLE,
-    RUN_VARIABLE, Rank,
+    BOUND_VARIABLE, DEFAULT_OUTPUT, EXTRAS_VARIABLE, Extra, LogWriter, OUTPUT_VARIABLE,
+    PERIODS_VARIABLE, RUN_VARIABLE, Rank,
 };
 
 /// What every trace holds, and so what is exported if no flag says.

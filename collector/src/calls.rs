@@ -44,6 +44,7 @@ pub struct Parameters {
 }
 
 fn spelled_in_c(kind: &str) -> String {
+    let kind = &*kind.replace("* ", "*");
     if let Some(target) = kind.strip_prefix("*mut ") {
         return format!("{}*", spelled_in_c(target));
     }
@@ -136,7 +137,7 @@ mod tests {
     #[test]
     fn types_are_spelled_as_in_the_headers() {
         for (rust, c) in [
-            ("*mut *mut c_void", "void**"),
+            ("* mut * mut c_void", "void**"),
             ("*const *const c_char", "const char* const*"),
             ("*mut *const hipGraphNode_t", "const hipGraphNode_t**"),
             ("c_uint", "unsigned int"),

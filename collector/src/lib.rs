@@ -17,6 +17,7 @@ mod log;
 pub mod markers;
 pub mod periods;
 mod pointers;
+pub mod python;
 mod return_slots;
 mod stack;
 mod stderr;

@@ -1,6 +1,6 @@
 //! A collector's log: opened at first use, finished at exit, and left behind by a fork.
 
-use crate::{lane, lock, stack, warn};
+use crate::{lane, lock, python, stack, warn};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -38,7 +38,14 @@ static HAS_EXITED: AtomicBool = AtomicBool::new(false);
 impl Log {
     pub const fn new(collector: &'static str) -> Self {
         let [opening, off, muted] = [const { AtomicBool::new(false) }; 3];
-        Self { collector, open: AtomicPtr::new(null_mut()), opening, off, muted, forks: AtomicU32::new(0) }
+        Self {
+            collector,
+            open: AtomicPtr::new(null_mut()),
+            opening,
+            off,
+            muted,
+            forks: AtomicU32::new(0),
+        }
     }
 
     /// How many logs of its ancestors the process has left behind, with all their ids.
@@ -111,11 +118,21 @@ impl Log {
 
     /// The id of the calling thread's stack, which is written once.
     pub fn stack(&'static self) -> u32 {
-        self.opened().map_or(0, |open| stack::intern_current(&self, &open.stacks))
+        let Some(Open { stacks, .. }) = self.opened() else { return 0 };
+        match python::frames::of_this_thread() {
+            Some(Ok(frames)) => return stack::intern_with_python(&self, stacks, frames),
+            Some(Err(version)) => self.remark(&format!(
+                "Python's lines are unknown: dagprof reads the stacks of CPython 3.10 to 3.14 with \
+                 the GIL, and this build of {version} is not among them."
+            )),
+            None => {}
+        }
+        stack::intern_current(&self, stacks, 0..0)
     }
 
     /// Writes that the thread begins a call which has a role, and from where.
     pub fn begin_call(&'static self, call: u64, function: u32, role: Role) {
+        python::attach_to_pytorch(self);
         let stack = self.stack();
         self.write(&CallBegan { time: now(), call, function, stack, role }, &[]);
     }
@@ -128,6 +145,12 @@ impl Log {
     #[inline]
     pub fn site(&'static self, address: usize) -> u32 {
         self.opened().map_or(0, |open| stack::intern_site(&self, &open.stacks, address))
+    }
+
+    /// For the thread of a collector that holds records back. `flush` runs if the process is about
+    /// to end abruptly.
+    pub fn flush_if_asked(&self, flush: impl FnOnce()) {
+        self.if_open().inspect(|open| open.writer.flush_if_asked(flush));
     }
 
     /// Leaves a sentence on what the trace lacks, for every report to show. Returns whether it is new.

@@ -1,15 +1,18 @@
-//! The marks and ranges of ROCTx and NVTX.
+//! The marks and ranges of ROCTx, NVTX, Kokkos and Python.
 
 use crate::periods::is_collecting;
 use crate::{Log, lock};
 use std::cell::RefCell;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use trace_log::record::{Marker, MarkerKind, RangeEnd};
 use trace_log::{MAX_TAIL, now};
 
 struct Range {
-    /// 0 if it began while collection was paused: it labels nodes, and is not logged.
+    /// 0 if it only labels nodes and is not logged, as while collection is paused.
     id: u64,
+    /// What the program ends it by. 0 for one that is popped.
+    handle: u64,
     name: Box<[u8]>,
 }
 
@@ -17,15 +20,14 @@ thread_local! {
     static NESTED: RefCell<Vec<Range>> = const { RefCell::new(Vec::new()) };
 }
 
-/// By the handle that the program got for each.
-static STARTED: Mutex<Vec<(u64, Range)>> = Mutex::new(Vec::new());
+static STARTED: Mutex<Vec<Range>> = Mutex::new(Vec::new());
 
 fn begin(log: &'static Log, id: u64, kind: MarkerKind, name: &[u8]) -> Range {
     let id = if is_collecting() { id } else { 0 };
     if id != 0 {
         log.write(&Marker { time: now(), id, kind }, &name[..name.len().min(MAX_TAIL)]);
     }
-    Range { id, name: name.into() }
+    Range { id, handle: 0, name: name.into() }
 }
 
 fn end(log: &'static Log, range: Option<Range>) {
@@ -38,31 +40,51 @@ pub fn mark(log: &'static Log, id: u64, text: &[u8]) {
     begin(log, id, MarkerKind::MARK, text);
 }
 
+/// For a marker that is no call of a runtime's. It is above their ids.
+pub fn new_id() -> u64 {
+    static IDS: AtomicU64 = AtomicU64::new(1 << 41);
+    IDS.fetch_add(1, Ordering::Relaxed)
+}
+
+fn nest(range: Range) {
+    let _ = NESTED.try_with(|nested| nested.borrow_mut().push(range));
+}
+
+fn take(ranges: &mut Vec<Range>, handle: u64) -> Option<Range> {
+    ranges.iter().rposition(|own| own.handle == handle).map(|index| ranges.remove(index))
+}
+
 pub fn push(log: &'static Log, id: u64, name: &[u8]) {
-    let _ = NESTED.try_with(|nested| {
-        nested.borrow_mut().push(begin(log, id, MarkerKind::THREAD_RANGE, name))
-    });
+    nest(begin(log, id, MarkerKind::THREAD_RANGE, name));
 }
 
 pub fn pop(log: &'static Log) {
-    end(log, NESTED.try_with(|nested| nested.borrow_mut().pop()).ok().flatten());
+    close(log, 0);
+}
+
+/// Begins a range of the thread's that need not end before those around it.
+pub fn open(log: &'static Log, handle: u64, name: &[u8], is_logged: bool) {
+    let id = if is_logged { new_id() } else { 0 };
+    nest(Range { handle, ..begin(log, id, MarkerKind::THREAD_RANGE, name) });
+}
+
+pub fn close(log: &'static Log, handle: u64) {
+    end(log, NESTED.try_with(|nested| take(&mut nested.borrow_mut(), handle)).ok().flatten());
 }
 
 pub fn start(log: &'static Log, id: u64, handle: u64, name: &[u8]) {
-    lock(&STARTED).push((handle, begin(log, id, MarkerKind::PROCESS_RANGE, name)));
+    lock(&STARTED).push(Range { handle, ..begin(log, id, MarkerKind::PROCESS_RANGE, name) });
 }
 
 pub fn stop(log: &'static Log, handle: u64) {
-    let mut started = lock(&STARTED);
-    let found = started.iter().rposition(|(own, _)| *own == handle);
-    end(log, found.map(|index| started.remove(index).1));
+    end(log, take(&mut lock(&STARTED), handle));
 }
 
 /// The text that names the ranges open now, outermost first, each ended by a zero byte.
 pub fn open_ranges(log: &'static Log) -> u32 {
     let mut names = Vec::new();
     let mut add = |range: &Range| names.extend(range.name.iter().chain(&[0]));
-    lock(&STARTED).iter().for_each(|(_, range)| add(range));
+    lock(&STARTED).iter().for_each(&mut add);
     let _ = NESTED.try_with(|nested| nested.borrow().iter().for_each(add));
     log.text(&names)
 }
@@ -73,6 +95,6 @@ pub fn forget_ids() {
         nested.try_borrow_mut().map(|mut nested| nested.iter_mut().for_each(|range| range.id = 0))
     });
     if let Ok(mut started) = STARTED.try_lock() {
-        started.iter_mut().for_each(|(_, range)| range.id = 0);
+        started.iter_mut().for_each(|range| range.id = 0);
     }
 }

@@ -2,16 +2,19 @@
 
 use crate::guards::lock;
 use crate::return_slots::ReturnSlots;
-use crate::{forks, loaded};
-use rustc_hash::FxHashMap;
+use crate::{forks, loaded, python};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ffi::{OsStr, c_int, c_void};
+use std::hash::BuildHasher;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Mutex;
-use trace_log::now;
-use trace_log::record::{Body, BuildId, Frame, Module, Stack};
+use trace_log::record::{Body, BuildId, Frame, Module, PythonStack, Stack};
+use trace_log::{MAX_TAIL, now};
 use zerocopy::IntoBytes;
 
 const MAX_FRAMES: usize = 48;
@@ -26,6 +29,8 @@ pub struct Stacks {
     /// The text of each file's path, by where it is loaded.
     paths: FxHashMap<usize, u32>,
     known: ReturnSlots,
+    /// By the native stack's id, and two numbers for each of Python's frames.
+    with_python: FxHashMap<Box<[u64]>, u32>,
 }
 
 impl Stacks {
@@ -58,11 +63,14 @@ struct Frames {
     /// The slot of each return address, and that address.
     found: [[usize; 2]; MAX_FRAMES],
     depth: usize,
+    /// The first frame with code in here ends the stack.
+    last: [usize; 2],
 }
 
-/// Never inlined, so that a place in its frame tells how deep the stack is.
+/// Up to the first frame with code in `last`. Never inlined, so that a place in its frame tells how
+/// deep the stack is.
 #[inline(never)]
-pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
+pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>, last: Range<usize>) -> u32 {
     thread_local!(static THREAD: u32 = trace_log::thread_id());
     let unloads = loaded::unloads();
     let top = (THREAD.with(|&id| id), std::hint::black_box(&raw const unloads) as usize);
@@ -78,15 +86,47 @@ pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
         let Some(place) = place else { return END_OF_STACK };
         *place = [above.wrapping_sub(size_of::<usize>()), address];
         frames.depth += 1;
-        0
+        if (frames.last[0]..frames.last[1]).contains(&address) { END_OF_STACK } else { 0 }
     }
-    let mut frames = Frames { found: [[0; 2]; MAX_FRAMES], depth: 0 };
+    let mut frames = Frames { found: [[0; 2]; MAX_FRAMES], depth: 0, last: [last.start, last.end] };
     // SAFETY: the callback gets the type that it expects.
     forks::held_off(|| unsafe { _Unwind_Backtrace(add, &mut frames) });
     let found = &frames.found[..frames.depth];
     let id = intern(log, stacks, &frames.found.map(|[_, address]| address)[..found.len()]);
     // SAFETY: they were just found.
     unsafe { lock(stacks).known.learn(top, found, id) };
+    id
+}
+
+/// The native frames inside the interpreter's innermost one, and then Python's.
+pub fn intern_with_python(
+    log: &impl Journal,
+    stacks: &Mutex<Stacks>,
+    frames: impl Iterator<Item = python::frames::Frame> + Clone,
+) -> u32 {
+    let interpreter = python::interpreter::get().map_or(0..0, |own| own.machine_code.clone());
+    let native = intern_current(log, stacks, interpreter);
+    let mut key = SmallVec::<[u64; 128]>::from_elem(native.into(), 1);
+    for frame in frames.clone() {
+        // Other code may get the same address later.
+        let place = FxBuildHasher.hash_one((frame.file(), frame.function(), frame.offset()));
+        key.extend([frame.code as u64, place]);
+    }
+    let mut stacks = lock(stacks);
+    if let Some(&id) = stacks.with_python.get(&key[..]) {
+        return id;
+    }
+    let fields = |own: python::frames::Frame| {
+        format!("{}\0{}\0{}\0", own.line(), own.function(), own.file())
+    };
+    let tail = String::from_iter(frames.map(fields));
+    stacks.count += 1;
+    let id = stacks.count;
+    log.write(
+        &PythonStack { time: now(), id, native },
+        &tail.as_bytes()[..tail.len().min(MAX_TAIL)],
+    );
+    stacks.with_python.insert(key[..].into(), id);
     id
 }
 

@@ -1,13 +1,15 @@
 //! Takes CUPTI's one place for a tool, and gives it up at exit or to another tool.
 
 use crate::libraries::{self, check, cupti};
-use crate::{activity, calls, modes};
+use crate::{LOG, activity, calls, modes};
 use bindings::cuda::*;
 use collector::{lock, without_signals};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
+use trace_log::now;
+use trace_log::record::Tick;
 
 /// CUPTI keeps its records until it is asked, and a killed program loses those.
 const FLUSH_PERIOD: Duration = Duration::from_millis(50);
@@ -37,6 +39,9 @@ pub fn attach() -> Result<(), String> {
     let started =
         activity::start().and_then(|()| modes::start()).and_then(|()| calls::start(subscriber));
     started.and_then(start_flusher).inspect_err(|_| _ = detach())?;
+    // From now on, an abrupt end waits for that thread.
+    LOG.write(&Tick { time: now() }, &[]);
+    LOG.flush_if_asked(|| ());
     // SAFETY: the library is never unloaded. CUDA's own handlers are older, and so run later.
     unsafe { libc::atexit(flush_at_exit) };
     Ok(())
@@ -54,13 +59,15 @@ fn flush_now_and_then() {
         std::thread::sleep(FLUSH_PERIOD);
         let subscriber = lock(&SUBSCRIBER);
         if subscriber.is_none() {
-            return;
+            LOG.flush_if_asked(|| ());
+            continue;
         }
         // Asking slows the program's calls, and while buffers come back full, only a quiet thread's
         // buffer needs it.
         if !activity::write_filled_buffers() || round % 20 == 0 {
             flush(0);
         }
+        LOG.flush_if_asked(|| flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
     }
 }
 

@@ -9,11 +9,15 @@ use collector::periods::is_collecting;
 use collector::{c_bytes, c_slice};
 use std::ffi::c_void;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
 use trace_log::now;
 use trace_log::record::{CudaCall, RequestFailed, Role};
 
 /// Above the id of any of the driver's functions.
 const MOST_FUNCTIONS: u32 = 2048;
+
+/// Success, and the errors for an invalidated and an unjoined capture.
+const ENDS_OF_CAPTURE: [i32; 3] = [0, 901, 904];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Function {
@@ -35,6 +39,8 @@ enum Function {
     },
     OtherChange,
     Destroy,
+    BeginCapture,
+    EndCapture,
 }
 use Function::*;
 
@@ -61,6 +67,8 @@ fn classify(name: &str) -> Option<Function> {
         "cuGraphExecChildGraphNodeSetParams" => Update { has_node: true },
         _ if starts(&["cuGraphExecUpdate"]) => Update { has_node: false },
         _ if starts(&["cuGraphExec"]) && name.contains("Set") => OtherChange,
+        _ if starts(&["cuStreamBeginCapture"]) => BeginCapture,
+        _ if starts(&["cuStreamEndCapture"]) => EndCapture,
         _ if starts(&["cuGraphInstantiate"]) => Instantiate,
         _ if starts(&["cuLaunchKernel", "cuLaunchCooperativeKernel"]) => Kernel,
         _ if starts(&["cuMemcpy", "cuMemset"]) => Transfer,
@@ -171,7 +179,7 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
         NewContext | Instantiate | Enable | SetParameters(_) | Update { .. } | OtherChange => {
             Some(Need::Wholes)
         }
-        AddNode(_) | Destroy => None,
+        AddNode(_) | Destroy | BeginCapture | EndCapture => None,
     };
     need.map(|need| modes::enter(id, need));
     nodes::begin_call(function == Instantiate);
@@ -214,7 +222,9 @@ unsafe fn exit(function: Function, call: &CUpti_CallbackData) {
             Kernel | Transfer if status != 0 || seen.has_added_node => {
                 LOG.write(&RequestFailed { time: end, call: id.into() }, &[])
             }
+            EndCapture if ENDS_OF_CAPTURE.contains(&status) => count_captures(-1),
             _ if status != 0 => {}
+            BeginCapture => count_captures(1),
             AddNode(place) => {
                 let parameters = &*argument::<*const CUgraphNodeParams>(call, place);
                 if parameters.type_ == CU_GRAPH_NODE_TYPE_CONDITIONAL {
@@ -244,4 +254,10 @@ unsafe fn exit(function: Function, call: &CUpti_CallbackData) {
             _ => {}
         }
     }
+}
+
+fn count_captures(change: i32) {
+    static OPEN: AtomicI32 = AtomicI32::new(0);
+    OPEN.fetch_add(change, Ordering::Relaxed);
+    collector::python::set_capturing(&LOG, || OPEN.load(Ordering::Relaxed) > 0);
 }

@@ -78,6 +78,7 @@ pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, se
             &ExecNode { time, exec, index, parent, order, created, creator, stack, ranges, work },
             &content.arguments,
         );
+        facts.labels.write(&LOG, [exec, index], 0);
         (work.kind, work.name, work.grid, work.bytes).hash(&mut likeness);
     }
     outline.edges.hash(&mut likeness);

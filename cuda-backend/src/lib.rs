@@ -20,3 +20,5 @@ mod outline;
 use collector::Log;
 
 static LOG: Log = Log::new("cuda");
+
+collector::export_annotations!(LOG);

@@ -4,6 +4,7 @@
 use crate::LOG;
 use crate::libraries::{ask, cupti};
 use bindings::cuda::*;
+use collector::python::{Labels, labels_of_new_node};
 use collector::{lock, markers};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -24,6 +25,7 @@ pub struct Facts {
     pub creator: u32,
     pub stack: u32,
     pub ranges: u32,
+    pub labels: Labels,
     /// A conditional node's type, and its graphs. The driver has no query for them.
     pub condition: Option<(CUgraphConditionalNodeType, Vec<usize>)>,
 }
@@ -131,8 +133,9 @@ pub fn observe(id: u32, data: &CUpti_GraphData) {
                 seen.has_added_node = true;
                 let (order, creator) = (ORDER.fetch_add(1, Ordering::Relaxed), thread_id());
                 let (stack, ranges) = (LOG.stack(), markers::open_ranges(&LOG));
+                let (created, labels) = (start, labels_of_new_node(&LOG));
                 let facts =
-                    Facts { order, created: start, creator, stack, ranges, condition: None };
+                    Facts { order, created, creator, stack, ranges, labels, condition: None };
                 lock(&FACTS).insert(node, facts);
             }
             CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED => {

@@ -3,8 +3,11 @@
 use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Table, Statistics};
-use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Attribution, Call, Launch, Marker, Origin, Process, Span, Timing};
+use crate::{Statistics, Table};
+use graph_model::{
+    Allocation, Arguments, Attribution, Call, EventBarrier, Launch, Marker, Origin, Process,
+    Scratch, Span, Timing,
+};
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
@@ -279,9 +282,15 @@ impl Writer for Parquet {
     }
 
     fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
-        let (operation, agent) = (SCRATCH_OPERATIONS[scratch_operation(own)], node_of(process, own.agent));
+        let (operation, agent) =
+            (SCRATCH_OPERATIONS[scratch_operation(own)], node_of(process, own.agent));
         let bytes = Cell::Number(Some(own.bytes).filter(|&bytes| bytes > 0));
-        self.allocations.add(own.thread, 0, own.span, &[text(operation), number(agent), Cell::Number(None), bytes])
+        self.allocations.add(
+            own.thread,
+            0,
+            own.span,
+            &[text(operation), number(agent), Cell::Number(None), bytes],
+        )
     }
 
     fn event_barrier(&mut self, _: &Process, own: &EventBarrier) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! Turns the model's events into the rows that every format shares.
 
 use crate::files::Files;
-use crate::{Domain, Table, KernelNames, Options, Statistics};
+use crate::{Domain, KernelNames, Options, Statistics, Table};
 use graph_model::*;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -22,8 +22,12 @@ pub const ALLOCATION_OPERATIONS: [&str; 5] = [
     "MEMORY_ALLOCATION_VMEM_FREE",
 ];
 pub const MARKER_OPERATIONS: [&str; 3] = ["roctxMarkA", "roctxThreadRangeA", "roctxProcessRangeA"];
-pub const SCRATCH_OPERATIONS: [&str; 4] =
-    ["SCRATCH_MEMORY_NONE", "SCRATCH_MEMORY_ALLOC", "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"];
+pub const SCRATCH_OPERATIONS: [&str; 4] = [
+    "SCRATCH_MEMORY_NONE",
+    "SCRATCH_MEMORY_ALLOC",
+    "SCRATCH_MEMORY_FREE",
+    "SCRATCH_MEMORY_ASYNC_RECLAIM",
+];
 pub const EVENT_OPERATIONS: [&str; 3] = ["HIP_EVENT_NONE", "HIP_EVENT_RECORD", "HIP_EVENT_WAIT"];
 
 /// Each of these is an index into its list above.
@@ -139,7 +143,12 @@ pub struct LaunchRow<'a> {
 pub trait Writer {
     fn dispatch(&mut self, process: &Process, row: &DispatchRow) -> io::Result<()>;
     fn launch(&mut self, process: &Process, row: &LaunchRow) -> io::Result<()>;
-    fn call(&mut self, process: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()>;
+    fn call(
+        &mut self,
+        process: &Process,
+        call: &Call,
+        arguments: Option<&Arguments>,
+    ) -> io::Result<()>;
     fn scratch(&mut self, process: &Process, scratch: &Scratch) -> io::Result<()>;
     fn event_barrier(&mut self, process: &Process, barrier: &EventBarrier) -> io::Result<()>;
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()>;
@@ -324,7 +333,12 @@ impl Sink for Rows<'_> {
         self.write(is_wanted, |writer| writer.call(process, call, None))
     }
 
-    fn call_with(&mut self, process: &Process, call: &Call, arguments: &Arguments) -> io::Result<()> {
+    fn call_with(
+        &mut self,
+        process: &Process,
+        call: &Call,
+        arguments: &Arguments,
+    ) -> io::Result<()> {
         let is_wanted = self.admit(table_of(call), &call.function, call.span);
         self.write(is_wanted, |writer| writer.call(process, call, Some(arguments)))
     }

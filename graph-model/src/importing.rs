@@ -94,7 +94,8 @@ fn import(
             None if context.signatures.take(&entry, &context.definitions) => {}
             None => {
                 let runtime = readers[entry.log].first().map(|&index| importers[index].runtime());
-                common_message(&entry, runtime).map_or_else(|| context.skip_record(), |own| out.add(own))
+                common_message(&entry, runtime)
+                    .map_or_else(|| context.skip_record(), |own| out.add(own))
             }
         }
         if out.weight >= BATCH_WEIGHT && !out.flush() {
@@ -115,7 +116,11 @@ fn import(
         unreadable_records: merge.unreadable_records + context.skipped_records,
         ..Losses::default()
     };
-    Ok(Imported { end: out.time, losses, changed_files: context.definitions.changed_files().into() })
+    Ok(Imported {
+        end: out.time,
+        losses,
+        changed_files: context.definitions.changed_files().into(),
+    })
 }
 
 /// For the records that every collector writes.
@@ -145,8 +150,8 @@ pub fn import_beside<T>(
 ) -> (T, Result<Imported, ReadError>) {
     let (sender, batches) = sync_channel(BATCHES_AHEAD);
     std::thread::scope(|scope| {
-        let importing =
-            scope.spawn(move || import(logs, importers, ending, |batch| sender.send(batch).is_ok()));
+        let importing = scope
+            .spawn(move || import(logs, importers, ending, |batch| sender.send(batch).is_ok()));
         (take(batches), importing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

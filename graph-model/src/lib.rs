@@ -43,4 +43,5 @@ pub use runs::Run;
 pub use selection::{Choice, Selection};
 pub use symbols::{Frame, Site, Source, Text, names};
 pub use trace::{ProcessLogs, Trace};
+pub use trace_log::ending::AbruptEnd;
 pub use trace_log::{GraphDetail, Origin, WriterState};

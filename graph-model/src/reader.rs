@@ -52,6 +52,8 @@ pub fn read_records<'a>(
         batches.into_iter().flatten().try_for_each(|(time, own)| apply(&mut builder, time, own))
     });
     let (imported, process) = (built.map(|()| imported)??, &mut builder.output.process);
+    let unfinished = logs.iter().filter(|log| log.state != WriterState::Finished);
+    process.abrupt_end = unfinished.map(|log| log.abrupt_end).reduce(Option::and).flatten();
     process.span.end = process.span.end.max(imported.end);
     process.losses.damaged_bytes = imported.losses.damaged_bytes;
     process.losses.unreadable_records += imported.losses.unreadable_records;

@@ -6,6 +6,7 @@
 
 mod api;
 mod base;
+mod endings;
 mod graphs;
 mod record;
 mod rocr;
@@ -13,3 +14,5 @@ mod rocr;
 use collector::Log;
 
 static LOG: Log = Log::new("hip");
+
+collector::export_annotations!(LOG);

@@ -16,7 +16,9 @@ unsafe fn write(operation: Operation, declared: &'static str, values: &[&dyn Any
     let (name, parameters) = (operation.name(), Parameters { declared, enumerators: ENUMERATORS });
     let declare = || calls::declare(&LOG, name.as_bytes(), None, Some((parameters, values)));
     // SAFETY: they are numbers and addresses, and OMPT's texts are null or C strings.
-    unsafe { calls::write_arguments(&LOG, IDS[operation as usize].get(&LOG, declare), values, true) };
+    unsafe {
+        calls::write_arguments(&LOG, IDS[operation as usize].get(&LOG, declare), values, true)
+    };
 }
 
 macro_rules! define {

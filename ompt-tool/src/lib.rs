@@ -99,8 +99,10 @@ unsafe extern "C" fn initialize(
             });
             for &operation in wanted {
                 let (event, callback) = callbacks::of(operation);
-                let has_arguments = is_in(&ASKED_FOR, operation) && collector::wants(Extra::Arguments);
-                let callback = if has_arguments { arguments::callback_of(operation) } else { callback };
+                let has_arguments =
+                    is_in(&ASKED_FOR, operation) && collector::wants(Extra::Arguments);
+                let callback =
+                    if has_arguments { arguments::callback_of(operation) } else { callback };
                 set?(event, std::mem::transmute::<*const (), ompt_callback_t>(callback));
             }
         }

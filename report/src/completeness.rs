@@ -48,6 +48,16 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
     sentences.extend(dropped.max().map(|ns| {
         format!("Of the first {}, only totals were kept. Steps, slow launches, changes and exports cover the rest.", duration(ns))
     }));
+    let mut ended = BTreeMap::<_, Vec<_>>::new();
+    for process in &report.processes {
+        process
+            .abrupt_end
+            .inspect(|end| ended.entry(end.to_string()).or_default().push(process.origin.pid));
+    }
+    sentences.extend(ended.iter().map(|(how, pids)| {
+        let noun = if pids.len() == 1 { "Process" } else { "Processes" };
+        format!("{noun} {} ended by {how}.", list(pids.iter().map(u32::to_string), 4))
+    }));
     let remarks = report.processes.iter().flat_map(|process| process.remarks.iter().cloned());
     sentences.extend(BTreeSet::from_iter(remarks));
     let changed: BTreeSet<_> =
@@ -180,6 +190,7 @@ fn flaws_of(process: &Process) -> Vec<String> {
     let state = match process.state {
         WriterState::Finished => None,
         WriterState::Running => Some(format!("Process {pid} is still running.")),
+        WriterState::Died if process.is_complete() => None,
         WriterState::Died => Some(format!(
             "Process {pid} did not finish: it was killed, crashed, or called _exit or exec."
         )),

@@ -5,7 +5,7 @@ use crate::summary::Summary;
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
 use crate::words::{brief, counted, duration, id_list, percent, shortened, site, who};
-use graph_model::{Block, Durations, Graph, GroupBy, Process, Site, names};
+use graph_model::{Block, Branch, Durations, Graph, GroupBy, Process, Site, names};
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -53,6 +53,8 @@ pub fn write_nodes(
         ("repeats", Right),
         ("after", Left),
         ("inside", Right),
+        ("module", Left),
+        ("op", Left),
         ("source", Left),
         ("range", Left),
         ("count", Right),
@@ -89,6 +91,8 @@ pub fn write_nodes(
             if is_alone { String::new() } else { format!("×{}", ids.len()) },
             id_list(&before[id], detail.at_most(3)),
             node.parent.map_or(String::new(), |parent| parent.to_string()),
+            node.module().map(shortened).unwrap_or_default(),
+            node.operator().map(shortened).unwrap_or_default(),
             site(&node.site()),
             shortened(&node.ranges.join("/")),
             if is_work && graph.has_node_times() { own.count().to_string() } else { String::new() },
@@ -106,6 +110,7 @@ pub fn write_nodes(
     }
     let dispensable = [
         "gain", "slack", "inside", "after", "range", "first", "count", "total", "spread", "source",
+        "op",
     ];
     table.write_in(options.style, &dispensable, out)?;
     left_out(rest, "node", out)
@@ -117,6 +122,9 @@ pub fn write_groups(
     options: TextOptions,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    if !GroupBy::ALL.contains(&by) {
+        return write_tree(graph, by, options, out);
+    }
     let mut table = Table::new([
         (by.name(), Left),
         ("nodes", Left),
@@ -135,6 +143,59 @@ pub fn write_groups(
         table.add([key, id_list(&group.nodes, 3), count, total, share, median, p99]);
     }
     table.write_in(options.style, &["nodes"], out)
+}
+
+/// As in `12.3 T`.
+fn scaled(amount: f64) -> String {
+    let power = (amount.log10() / 3.0).floor().clamp(0.0, 5.0);
+    format!("{:.1} {}", amount / 1e3_f64.powf(power), ["", "k", "M", "G", "T", "P"][power as usize])
+}
+
+fn write_tree(
+    graph: &Graph,
+    by: GroupBy,
+    options: TextOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (tree, calls) = (graph.tree(by), graph.operator_calls());
+    if tree.iter().all(|branch| branch.name.is_none()) {
+        return writeln!(
+            out,
+            "  No node has a PyTorch {}: PyTorch did not capture them.",
+            by.name()
+        );
+    }
+    let mut table = Table::new([
+        (by.name(), Left),
+        ("nodes", Right),
+        ("a launch", Right),
+        ("total", Right),
+        ("share", Right),
+        ("FLOP/s*", Right),
+        ("bytes/s*", Right),
+    ]);
+    let mut has_derived = false;
+    for Branch { depth, name, group } in tree {
+        let medians = group.nodes.iter().filter_map(|&id| graph.nodes[id as usize].times.median());
+        let derived = calls.throughput(&group.nodes);
+        // A module's whole path can be pasted into the program.
+        let name = if by == GroupBy::Module { group.key } else { name };
+        has_derived |= derived.is_some();
+        table.add([
+            "  ".repeat(depth) + name.as_deref().unwrap_or("(none)"),
+            group.nodes.len().to_string(),
+            time(medians.reduce(u64::saturating_add)),
+            time(group.times.total()),
+            graph.share(&group.times).map(percent).unwrap_or_default(),
+            derived.map(|own| scaled(own.flops_per_second())).unwrap_or_default(),
+            derived.map(|own| scaled(own.bytes_per_second())).unwrap_or_default(),
+        ]);
+    }
+    table.write_in(options.style, &["total", "nodes"], out)?;
+    if has_derived {
+        writeln!(out, "  * Derived from the operators' shapes, not measured.")?;
+    }
+    Ok(())
 }
 
 pub fn write_ranks(summary: &Summary, options: TextOptions, out: &mut dyn Write) -> io::Result<()> {

@@ -90,7 +90,9 @@ pub fn who(process: &Process) -> String {
 }
 
 pub fn node(graph: &Graph, id: u32) -> String {
-    format!("node {id} ({})", brief(&graph.nodes[id as usize].name()))
+    let node = &graph.nodes[id as usize];
+    let module = node.module().map(|path| format!(" in {}", shortened(path))).unwrap_or_default();
+    format!("node {id} ({}{module})", brief(&node.name()))
 }
 
 /// With a full stop, unless it ends in a list that was cut.

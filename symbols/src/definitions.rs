@@ -2,6 +2,7 @@
 
 use crate::debug_files::Module;
 use crate::lines::{Address, Frame, Site, Source, Symbolizer, Text};
+use crate::python::users_frame;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -18,6 +19,8 @@ pub struct StackId {
 
 enum Stack {
     Addresses(Vec<Address>),
+    /// With the stack of the native frames inside them.
+    Python(Vec<Frame>, StackId),
     Resolved(Resolved),
 }
 
@@ -38,6 +41,17 @@ impl Stack {
             function: named.and_then(|frame| frame.function).map(Into::into),
         };
         Self::Resolved(Resolved { frames: frames.into(), innermost_file, site })
+    }
+
+    /// A line in the user's own extension comes before any of Python's.
+    fn with_python(native: &[Frame], mut python: Vec<Frame>) -> Self {
+        python.retain(|frame| frame.source.line > 0 && &*frame.source.file != "<shim>");
+        let files = Vec::from_iter(python.iter().map(|frame| &*frame.source.file));
+        let users = native.first().or_else(|| python.get(users_frame(&files)?));
+        let source = users.map(|frame| frame.source.clone());
+        let innermost_file = source.as_ref().map(|own| own.file.clone());
+        let (frames, site) = ([native, &python].concat().into(), Site { source, function: None });
+        Self::Resolved(Resolved { frames, innermost_file, site })
     }
 }
 
@@ -96,6 +110,10 @@ impl Definitions {
             Record::StackLines(&record::StackLines { id: number }) => {
                 self.stacks.insert(StackId { log, number }, Stack::resolved(decode(&text())));
             }
+            Record::PythonStack(&record::PythonStack { id: number, native, .. }) => {
+                let stack = Stack::Python(decode(&text()), StackId { log, number: native });
+                self.stacks.insert(StackId { log, number }, stack);
+            }
             Record::Stack(&record::Stack { id: number, .. }) => {
                 let locate = |record::Frame { path, offset }| {
                     Some((self.modules.get(&(log, path))?.clone(), offset))
@@ -114,6 +132,12 @@ impl Definitions {
     }
 
     fn resolved(&mut self, id: StackId) -> Option<&Resolved> {
+        if let Stack::Python(frames, native) = self.stacks.get_mut(&id)? {
+            let (frames, native) = (std::mem::take(frames), *native);
+            let is_native = !matches!(self.stacks.get(&native), Some(Stack::Python(..)));
+            let inner = if is_native { self.stack(native) } else { Arc::default() };
+            self.stacks.insert(id, Stack::with_python(&inner, frames));
+        }
         let stack = self.stacks.get_mut(&id)?;
         if let Stack::Addresses(addresses) = stack {
             *stack = Stack::resolved(self.symbolizer.user_frames(addresses));
@@ -121,7 +145,7 @@ impl Definitions {
         if let Stack::Resolved(resolved) = stack { Some(resolved) } else { None }
     }
 
-    /// The stack's frames in the user's code, innermost first.
+    /// The stack's frames in the user's code and all of Python's, innermost first.
     pub fn stack(&mut self, id: StackId) -> Arc<[Frame]> {
         self.resolved(id).map(|stack| stack.frames.clone()).unwrap_or_default()
     }

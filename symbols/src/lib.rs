@@ -10,6 +10,7 @@ mod definitions;
 mod functions;
 mod lines;
 pub mod names;
+mod python;
 mod sealing;
 
 pub use definitions::{Definitions, StackId};

@@ -3,6 +3,7 @@
 use crate::debug_files::Module;
 use crate::functions::Functions;
 use crate::names;
+use crate::python::is_installed;
 use rustc_hash::FxHashMap;
 use std::path::Path;
 use std::rc::Rc;
@@ -42,6 +43,8 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "libxpti",
     "libomp",
     "libiomp",
+    "libtorch",
+    "libc10",
     "libpython",
     "python",
     "_ctypes",
@@ -114,6 +117,7 @@ fn is_kernel_of(stub: &str, function: &str) -> bool {
 fn is_users(module: &Module) -> bool {
     let name = Path::new(&*module.path).file_name().and_then(|name| name.to_str());
     name.is_some_and(|name| !RUNTIME_LIBRARIES.iter().any(|library| name.starts_with(library)))
+        && !is_installed(&module.path)
 }
 
 impl Symbolizer {

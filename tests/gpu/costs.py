@@ -75,6 +75,13 @@ def main(workloads):
     )
     if "chain" in workloads:
         show("256-kernel chain", [program("cases"), "chain"], 5000, chain_times)
+    if "capture" in workloads:
+        command = [*DECODE, "--steps", 3]
+        runs = [run(*command), Trace(*command).run]
+        untraced, traced = (json.loads(own.stdout)["capture_us"] for own in runs)
+        print(
+            f"A capture takes {untraced:.0f} us, and {traced / untraced:.2f} times that traced"
+        )
     if "decode" in workloads:
         show("Decoding step", [*DECODE, "--steps"], 2000, decode_times)
         printed = run(*DECODE, "--steps", 3, "--then-profile", 100).stdout
@@ -86,4 +93,4 @@ def main(workloads):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["chain", "decode"])
+    main(sys.argv[1:] or ["chain", "capture", "decode"])

@@ -1,9 +1,11 @@
 //! Programs and libraries that others wrote, unmodified, against the simulator's record.
 
 use crate::callers::python;
+use crate::exported::csv;
 use crate::harness::{Events, Lab, assert_has, line_of, list, source};
 use crate::truth::{self, Ran};
-use graph_model::Attribution;
+use graph_model::{AbruptEnd, Attribution};
+use serde_json::Value;
 use std::collections::HashMap;
 use xtask::packages::HIP_PYTHON;
 use xtask::rocm::Rocm;
@@ -35,7 +37,7 @@ fn llama_cpp_is_traced_whole_and_without_a_stray_warning() {
     let lab = Lab::on(Rocm::Debian6);
     xtask::llama::write_model(&lab.path("model.gguf"), 8).unwrap();
     let arguments = "-m model.gguf -p 64 -n 300 -r 1 -t 1";
-    let run = lab.trace_with("--sys-trace", "llama-bench".as_ref(), arguments).succeeded();
+    let run = lab.trace_with("--runtime-trace", "llama-bench".as_ref(), arguments).succeeded();
     assert_has(&run.stdout, "tg300");
 
     let count = check_against_record(&lab.events(), &lab.ran());
@@ -68,7 +70,8 @@ fn rccl_sums_over_two_gpus_directly_and_in_graphs() {
     // The simulator has no management interface, and no handles for sharing memory.
     let variables = "RCCL_USE_ROCM_SMI_LIB=0 NCCL_P2P_DISABLE=1 NCCL_SOCKET_IFNAME=lo";
     let lab = Lab::on(Rocm::Debian7).with(variables);
-    let run = lab.trace("rccl.hip", "").succeeded();
+    let run =
+        lab.trace_with("--rccl-trace -o out -f csv", &lab.program("rccl.hip"), "").succeeded();
     assert_has(&run.stdout, "summed\n");
     assert_has(&run.stderr, "Complete: saw 10 of 10 graph dispatches, each with its node.");
     let (events, ran) = (lab.events(), lab.ran());
@@ -77,13 +80,25 @@ fn rccl_sums_over_two_gpus_directly_and_in_graphs() {
         let sums = ran.iter().filter(|ran| ran.gpu == gpu && ran.name.contains("nccl"));
         assert_eq!(sums.count(), 3 + 5);
     }
+    let calls = csv(&lab, "out_rccl_api_trace.csv");
+    let count = |name| calls.iter().filter(|call| call["Function"] == name).count();
+    assert_eq!(["ncclCommInitAll", "ncclGroupEnd", "ncclAllReduce"].map(count), [1, 4, 8]);
+    let report = lab.json();
+    let is_sum = |work: &&Value| work["name"] == "ncclAllReduce";
+    for graph in list(&report["graphs"]) {
+        assert_eq!(list(&graph["nodes"]).iter().find(is_sum).unwrap()["dispatches"], 5);
+    }
+    assert_eq!(
+        list(&report["processes"][0]["outside_graphs"]).iter().find(is_sum).unwrap()["count"],
+        6
+    );
 }
 
 #[test]
 fn hip_python_is_traced_in_its_own_process_and_in_workers() {
     // A forked worker ends by `os._exit`.
-    for (mode, processes, ends_normally) in
-        [("here", 1, true), ("spawn", 2, true), ("fork", 2, false)]
+    for (mode, processes, end) in
+        [("here", 1, None), ("spawn", 2, None), ("fork", 2, Some(AbruptEnd::Exited(0)))]
     {
         let lab = Lab::on(Rocm::Debian7).with_all([("PYTHONPATH", HIP_PYTHON.path("").into())]);
         let arguments = format!("{} {mode}", source("by_hip_python.py").display());
@@ -98,7 +113,11 @@ fn hip_python_is_traced_in_its_own_process_and_in_workers() {
             let gpu = events.launches[0].dispatches[0].command.agent - 1;
             let own = Vec::from_iter(lab.ran().into_iter().filter(|ran| ran.gpu == gpu));
             assert_eq!(check_against_record(&events, &own), 40);
-            assert_eq!(events.process.is_complete(), ends_normally, "{mode}");
+            assert_eq!(
+                (events.process.is_complete(), events.process.abrupt_end),
+                (true, end),
+                "{mode}"
+            );
             gpus.push(gpu);
         }
         gpus.sort_unstable();

@@ -30,10 +30,10 @@ fn every_launch_that_returned_outlives_the_process() {
         );
         for text in [traced.stderr, lab.text()] {
             assert_has(&text, "37 launches");
-            assert_has(&text, "did not finish");
+            assert_has(&text, if signal.is_some() { "did not finish" } else { "ended by _exit(" });
         }
         let report = lab.json();
-        assert_eq!(report["processes"][0]["complete"], false);
+        assert_eq!(report["processes"][0]["complete"], signal.is_none());
         let [expected, seen, lost] =
             ["expected", "seen", "lost"].map(|field| report["dispatches"][field].as_u64().unwrap());
         assert_eq!((expected, seen + lost), (37 * 64, 37 * 64));

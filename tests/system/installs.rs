@@ -1,4 +1,4 @@
-//! The two ways to install.
+//! The ways to install.
 
 use crate::harness::{Finished, Lab, assert_has, built, program};
 use std::collections::BTreeSet;
@@ -86,7 +86,7 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
 }
 
 #[test]
-fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
+fn the_tarball_and_the_wheel_run_from_anywhere_and_on_glibc_2_28() {
     let lab = Lab::new();
     let (build, tree) = (warm_build_folder(&lab), lab.path("moved"));
     fs::create_dir(&tree).unwrap();
@@ -96,7 +96,10 @@ fn the_tarball_runs_from_anywhere_and_on_glibc_2_28() {
     );
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);
+    let wheel = xtask::dist::build_wheel(&build, &flags).unwrap();
+    let notebook = crate::python::install(&wheel);
     fs::remove_dir_all(build).unwrap();
+    crate::python::check_the_installed_package(&notebook);
     assert_traces_everything(&lab, &tree.join("bin"));
 
     let collectors = COLLECTORS.map(|name| tree.join("lib/dagprof").join(name));
@@ -142,12 +145,16 @@ fn assert_keeps_to_itself(collector: &Path) {
 
     let symbols = output("nm", "-D --defined-only --format=just-symbols", &[collector]);
     let is_runtimes = |name: &&str| {
-        ["hip", "__hip", "_Z24hip", "roctx"].iter().any(|prefix| name.starts_with(prefix))
+        ["hip", "__hip", "_Z24hip", "roctx", "nccl", "kokkosp_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
     };
     let others = Vec::from_iter(symbols.lines().filter(|name| !is_runtimes(name))).join(" ");
     let expected = match collector.file_name().unwrap().to_str().unwrap() {
-        "libdagprof_hip.so" => "HSA_AMD_TOOL_PRIORITY OnLoad OnUnload dlsym",
-        "libdagprof_cuda.so" => "InitializeInjection InitializeInjectionNvtx2",
+        "libdagprof_hip.so" => {
+            "HSA_AMD_TOOL_PRIORITY OnLoad OnUnload dlsym dagprof_annotate _exit _Exit kill killpg"
+        }
+        "libdagprof_cuda.so" => "InitializeInjection InitializeInjectionNvtx2 dagprof_annotate",
         "libxpti_rs.so" => "xptiTraceFinish xptiTraceInit",
         _ => "ompt_start_tool",
     };

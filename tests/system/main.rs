@@ -1,5 +1,6 @@
 //! Real programs under the real runtimes, with only the GPU simulated.
 
+mod apis;
 mod archives;
 mod callers;
 mod clients;
@@ -25,6 +26,8 @@ mod openmp;
 mod other_tools;
 mod pages;
 mod perfetto;
+mod python;
+mod pytorch;
 mod questions;
 mod queues;
 mod random_graphs;

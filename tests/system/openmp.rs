@@ -99,6 +99,11 @@ fn the_contract_holds_for_a_target_program() {
         submits,
         query("SELECT stack_id, tid FROM kernels WHERE name LIKE '__omp_offloading%' ORDER BY 1")
     );
+    let kinds = "SELECT DISTINCT a.type, value FROM regions r JOIN region_args a USING (id) \
+        WHERE r.name = 'omp_target_emi' AND a.name = 'kind' ORDER BY 2";
+    assert_eq!(query(kinds), ["ompt_target_t|ompt_target"]);
+    let moved = "SELECT DISTINCT value FROM region_args WHERE name = 'bytes' AND value != '0'";
+    assert_eq!(query(moved), ["4"]);
     assert_eq!(query("SELECT count(*) FROM samples WHERE name = 'omp_work'"), ["0"]);
     assert_eq!(query("SELECT count(*) FROM regions WHERE name = 'omp_parallel_begin'"), ["0"]);
 }
@@ -118,6 +123,14 @@ fn a_target_has_its_line_and_the_gpus_time() {
         (&outside_regions["launches"], &outside_regions["edges"]),
         (&json!(3), &json!([[0, 1]]))
     );
+    let nowait = &outside_regions["nodes"][0];
+    assert_eq!(nowait["source"]["line"], line_of(CASES, "nowait depend"));
+    assert_eq!(nowait["attributes"]["timed on"], "the GPU");
+    let (line, on_gpu) =
+        (&nowait["source"]["line"], |work: &Value| work["time_ns"]["total"].as_u64().unwrap());
+    let kernel = on_gpu(outside.iter().find(|work| work["source"]["line"] == *line).unwrap());
+    let copies = on_gpu(outside.iter().find(|work| work["name"] == "target copy").unwrap());
+    assert!((kernel..kernel + copies).contains(&on_gpu(nowait)), "{nowait} {kernel} {copies}");
 
     let blind = gpu_lab(false).trace_with("", &for_gpu(), "target").succeeded();
     assert_has(&blind.stderr, "only if the folder of libomp.so is on LD_LIBRARY_PATH");

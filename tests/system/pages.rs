@@ -5,7 +5,7 @@ use serde_json::Value;
 use xtask::packages::GRAPHVIZ;
 
 /// The scenarios in `tests/pages` assert for themselves.
-fn drive(lab: &Lab, scenario: &str) {
+pub fn drive(lab: &Lab, scenario: &str) {
     let scenario = xtask::workspace::root().join("tests/pages").join(scenario);
     Finished::of(&mut xtask::browser::open(&lab.path("page.html"), &scenario).unwrap()).succeeded();
 }

@@ -10,7 +10,12 @@ use trace_log::{Lane, LogWriter, Origin, now};
 #[test]
 fn launches_nodes_and_arrows_are_on_the_graphs_lanes() {
     let lab = Lab::new().with(DMA_COPIES);
-    lab.trace_with("--sys-trace -T -o out -f pftrace csv", &program("stencil.hip"), "").succeeded();
+    lab.trace_with(
+        "--runtime-trace --hip-event-trace false -T -o out -f pftrace csv",
+        &program("stencil.hip"),
+        "",
+    )
+    .succeeded();
     let node = |slice| format!("extract_arg({slice}.arg_set_id, 'debug.node')");
     let lanes = format!(
         "SELECT {}, t.name, count(*), min(extract_arg(arg_set_id, 'debug.queue') > 0) FROM slice s JOIN track t ON t.id = track_id \

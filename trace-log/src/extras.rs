@@ -15,6 +15,8 @@ pub enum Extra {
     Allocations,
     Events,
     Scratch,
+    /// Its operators and `record_function`s, as ranges.
+    PyTorch,
     CallsOf(Api),
 }
 
@@ -25,6 +27,7 @@ impl Extra {
         ("allocations", Self::Allocations),
         ("events", Self::Events),
         ("scratch", Self::Scratch),
+        ("pytorch", Self::PyTorch),
         ("compiler", Self::CallsOf(Api::HipCompiler)),
         ("hsa-core", Self::CallsOf(Api::HsaCore)),
         ("hsa-amd", Self::CallsOf(Api::HsaAmd)),
@@ -42,7 +45,8 @@ impl Extra {
             Self::Allocations => 2,
             Self::Events => 3,
             Self::Scratch => 4,
-            Self::CallsOf(api) => 4 + api as u32,
+            Self::PyTorch => 5,
+            Self::CallsOf(api) => 5 + api as u32,
         }
     }
 }

@@ -7,6 +7,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub const NAMING_VARIABLES: [&str; 2] = ["ROCPROF_MPI_RANK_VAR", "ROCPROF_MPI_SIZE_VAR"];
 
 const HYDRA: &str = "hydra_pmi_proxy";
+/// Shows that `RANK` is from `torchrun`, which other launchers start once on each host.
+const TORCHRUN: &str = "TORCHELASTIC_RUN_ID";
 
 /// Each launcher's variables for rank and size, and its programs. A launcher usually runs inside
 /// one that follows it, and passes that one's variables on to all its ranks.
@@ -19,12 +21,13 @@ const LAUNCHERS: &[(&str, &str, &[&str])] = &[
 ];
 
 /// What launchers set to one value on every host of a job, and to another for the next job.
-const JOB_VARIABLES: [&str; 5] = [
+const JOB_VARIABLES: [&str; 6] = [
     "OMPI_MCA_ess_base_jobid",
     "OMPI_MCA_orte_precondition_transports",
     "PMIX_NAMESPACE",
     "SLURM_JOB_ID",
     "SLURM_STEP_ID",
+    TORCHRUN,
 ];
 
 /// A number that the ranks of this process's job share, or 0 if nothing tells that job.
@@ -62,6 +65,9 @@ impl Rank {
         let [rank, size] = NAMING_VARIABLES.map(|name| std::env::var(name).unwrap_or_default());
         if !rank.is_empty() {
             return read(&rank, &size);
+        }
+        if let Some(worker) = std::env::var_os(TORCHRUN).and_then(|_| read("RANK", "WORLD_SIZE")) {
+            return Some(worker);
         }
         let set = LAUNCHERS
             .iter()

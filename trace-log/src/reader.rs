@@ -2,6 +2,7 @@
 
 use crate::chunks::{self, Chunk};
 use crate::clock::now;
+use crate::ending::{AbruptEnd, FINISHED};
 use crate::kept::{Kept, Records};
 use crate::layout::*;
 use crate::origin::Origin;
@@ -45,6 +46,8 @@ pub struct LogReader {
     /// Equal for the ranks of one parallel job. 0 if the launcher gave nothing to tell it by.
     pub job: u64,
     pub state: WriterState,
+    /// If it died, and had first written all that it held.
+    pub abrupt_end: Option<AbruptEnd>,
     /// Records that the writer could not store.
     pub lost_records: u64,
     /// Bytes that the writer stored, but that are now cut off or unrecognisable.
@@ -79,7 +82,7 @@ impl LogReader {
         if !(1..=VERSION).contains(&header.version) {
             return Err(ReadError::Version { path: path.into(), found: header.version });
         }
-        let state = match (header.finished != 0, locked) {
+        let state = match (header.finished == FINISHED, locked) {
             (true, _) => WriterState::Finished,
             (false, true) => WriterState::Running,
             (false, false) => WriterState::Died,
@@ -129,6 +132,7 @@ impl LogReader {
             origin,
             job: if header.version == 1 { 0 } else { header.job },
             state,
+            abrupt_end: AbruptEnd::of(header.finished).filter(|_| state == WriterState::Died),
             lost_records,
             damaged_bytes,
             bound,

@@ -346,8 +346,10 @@ records! {
     /// Precedes an `ExecReady`. Since the thread's last one: what the collector took to note nodes,
     /// and what the runtime took to destroy execs.
     46 ExecCost { time: u64, exec: u32, tracing_ns: u64, destroying_ns: u64 }
-    /// Follows an `ExecNode` that a library has a name for.
-    47 NodeName { time: u64, exec: u32, index: u32, name: u32 }
+    /// Follows an `ExecNode` that libraries have told of. `name` is what they call its kernel, and
+    /// `labels` a text of keys and values, each ended by a zero byte. The nodes that one call of a
+    /// PyTorch operator made share `operator_call`.
+    47 NodeLabels { exec: u32, index: u32, name: u32, labels: u32, operator_call: u32 }
     /// ROCr allocated (0), freed (1) or reclaimed (2) a queue's scratch memory. `flags` are its own.
     48 Scratch { time: u64, start: u64, bytes: u64, queue: u32, flags: u32, agent: u16, operation: u8 }
     /// A barrier that records an event, or waits for one that `source_queue` recorded. It gets a
@@ -356,6 +358,9 @@ records! {
         time: u64, id: u64, call: u64, thread: u32, stream: u64, event: u64, queue: u32,
         source_queue: u32, agent: u16, is_wait: u8,
     }
+    /// A stack that has the frames of the stack `native`, and outside them Python's. Tail: those, as
+    /// in `StackLines`.
+    50 PythonStack { time: u64, id: u32, native: u32 }
 
     /// A node that the SYCL runtime announced. `event` and `instance` name it until its task ends.
     /// `function`, `file` and `line` are its code location. It has a `stack` where that is missing.

@@ -1,6 +1,7 @@
 //! Appends records to a log, from any number of threads.
 
 use crate::clock::now;
+use crate::ending::{ASKED, FINISHED, LISTENING};
 use crate::layout::*;
 use crate::mapping::{Mapping, check_size_limit};
 use crate::origin::{Origin, thread_id};
@@ -131,9 +132,22 @@ impl LogWriter {
 
     /// Marks the process as having ended normally, and seals the records so far. More may follow.
     pub fn finish(&self) {
-        self.header.u32_at(offset_of!(FileHeader, finished)).store(1, Ordering::Release);
+        self.header.u32_at(offset_of!(FileHeader, finished)).store(FINISHED, Ordering::Release);
         // Without a seal, records are still read.
         let _ = self.growth().seal_chunks(&self.path);
+    }
+
+    /// For a collector that holds records back, and calls this often. `flush` writes them, and runs
+    /// if the process is about to [end abruptly](crate::ending).
+    pub fn flush_if_asked(&self, flush: impl FnOnce()) {
+        let word = self.header.u32_at(offset_of!(FileHeader, finished));
+        let seen = word.load(Ordering::Acquire);
+        if seen == ASKED {
+            flush();
+        }
+        if seen == ASKED || seen == 0 {
+            let _ = word.compare_exchange(seen, LISTENING, Ordering::Release, Ordering::Relaxed);
+        }
     }
 
     /// Seals all records, and the header too. No lane may be used afterwards.

@@ -1,13 +1,19 @@
-// Prints the CPU time of HIP's cheapest call, in nanoseconds.
+// Prints the CPU time of two of HIP's cheapest calls, in nanoseconds.
 #include "clocks.h"
 #include <cstdio>
 #include <hip/hip_runtime.h>
 
-int main() {
+template <typename Call> static int measure(Call call) {
   constexpr int calls = 2'000'000;
-  int device, failures = hipGetDevice(&device);
+  int failures = call();
   const double start = thread_ns();
-  for (int call = 0; call < calls; call++) failures += hipGetDevice(&device);
+  for (int round = 0; round < calls; round++) failures += call();
   printf("%f\n", (thread_ns() - start) / calls);
   return failures;
+}
+
+int main() {
+  int device;
+  const int failures = measure([&] { return hipGetDevice(&device); });
+  return failures + measure([] { return hipSetDevice(0); });
 }

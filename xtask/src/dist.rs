@@ -1,6 +1,6 @@
-//! A tarball that runs from any folder, on glibc 2.28 and later.
+//! A tarball that runs from any folder, and a wheel. Both need glibc 2.28 or later.
 
-use crate::packages::{self, CLANG};
+use crate::packages::{self, CLANG, MATURIN};
 use crate::{run, workspace};
 use anyhow::Result;
 use std::fs::{self, File};
@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const NAME: &str = concat!("dagprof-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
+
+const WHEEL: &str =
+    concat!("dagprof-", env!("CARGO_PKG_VERSION"), "-py3-none-manylinux_2_28_x86_64.whl");
 
 const PARTS: [&str; 6] = [
     "bin/dagprof",
@@ -19,22 +22,29 @@ const PARTS: [&str; 6] = [
 ];
 
 /// With a Clang that compiles and links against its own copy of glibc 2.28.
-fn compile(folder: &Path, cargo_flags: &[String]) -> Result<()> {
-    packages::install(&[&CLANG])?;
+fn compile(mut builder: Command, folder: &Path, cargo_flags: &[String]) -> Result<()> {
+    packages::install(&[&CLANG, &MATURIN])?;
     // As the `cc` that rustc links with. Naming a linker would have Cargo compile every crate anew.
     let (clang, tools) = (CLANG.path("bin/clang"), tempfile::tempdir()?);
     std::os::unix::fs::symlink(&clang, tools.path().join("cc"))?;
-    let mut cargo = workspace::cargo();
-    cargo.env("PATH", packages::path_starting_at(tools.path().into())?).env("CC", clang);
-    run(cargo
+    builder.env("PATH", packages::path_starting_at(tools.path().into())?).env("CC", clang);
+    run(builder
         .args(["build", "--release", "--locked", "--target-dir"])
         .arg(folder)
         .args(cargo_flags))
 }
 
+/// Follows `build`, whose collectors it takes. Returns the wheel's path in `folder`.
+pub fn build_wheel(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
+    let mut maturin = workspace::builder(MATURIN.path("bin/maturin"));
+    maturin.env("DAGPROF_PREBUILT_COLLECTORS", folder.join("release"));
+    let flags = [cargo_flags, &["--compatibility=manylinux_2_28".into()]].concat();
+    compile(maturin, folder, &flags).map(|()| folder.join("wheels").join(WHEEL))
+}
+
 /// Builds in `folder`, and returns the tarball's path there.
 pub fn build(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
-    compile(folder, cargo_flags)?;
+    compile(workspace::cargo(), folder, cargo_flags)?;
     let tree = folder.join(NAME);
     if tree.exists() {
         fs::remove_dir_all(&tree)?;

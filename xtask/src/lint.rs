@@ -63,6 +63,7 @@ pub fn other_languages() -> Result<()> {
         "--ignore-missing-imports",
         "--cache-dir=/dev/null",
         "xtask/install_micromamba.py",
+        "python/dagprof",
     ]))?;
 
     xtask::run(
@@ -77,13 +78,12 @@ pub fn other_languages() -> Result<()> {
     )?;
 
     let (hip, sycl, openmp) = (sources("hip")?, sources("cpp")?, sources("cc")?);
+    let kokkos = sources("cxx")?;
     let (cuda, cuda_headers) =
         (sources("cu")?, format!("-isystem{}", compile::cuda_include_folder().display()));
-    xtask::run(
-        tool(CLANG.path("bin/clang-format"))
-            .args(["--dry-run", "--Werror"])
-            .args([&hip[..], &sycl, &openmp, &cuda, &sources("h")?, &sources("cuh")?].concat()),
-    )?;
+    xtask::run(tool(CLANG.path("bin/clang-format")).args(["--dry-run", "--Werror"]).args(
+        [&hip[..], &sycl, &openmp, &cuda, &kokkos, &sources("h")?, &sources("cuh")?].concat(),
+    ))?;
     xtask::run(tool(CLANG_TIDY.path("bin/clang-tidy")).arg("--quiet").args(openmp).args([
         "--",
         "-std=c++17",
@@ -94,6 +94,13 @@ pub fn other_languages() -> Result<()> {
         "-idirafter/usr/include",
         "-idirafter/usr/include/x86_64-linux-gnu",
         &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
+    ]))?;
+    xtask::run(tool(CLANG_TIDY.path("bin/clang-tidy")).arg("--quiet").args(kokkos).args([
+        "--",
+        "-std=c++20",
+        "-fopenmp",
+        &format!("-idirafter{OPENMP_FOLDER}/lib/clang/19/include"),
+        &format!("-isystem{}", DEBIAN_ROCM_7.path("usr/include/kokkos").display()),
     ]))?;
     xtask::run(
         tool(CLANG_TIDY.path("bin/clang-tidy"))
@@ -148,7 +155,7 @@ fn sources(extension: &str) -> Result<Vec<PathBuf>> {
         Ok(())
     }
     let mut found = Vec::new();
-    for folder in ["cpp-tests", "examples", "sim-gpu", "tests", "xtask"] {
+    for folder in ["cpp-tests", "examples", "python", "sim-gpu", "tests", "xtask"] {
         visit(&workspace::root().join(folder), extension, &mut found)?;
     }
     Ok(found)

@@ -13,7 +13,7 @@ use xtask::packages::{
     self, CLANG_TIDY, DEBIAN_KEYRING, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
 };
 use xtask::rocm::{self, Rocm};
-use xtask::{run, workspace};
+use xtask::{dist, run, workspace};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -37,7 +37,7 @@ enum Task {
         /// Only those whose name is given
         names: Vec<String>,
     },
-    /// Build a tarball that runs from any folder, on glibc 2.28 and later
+    /// Build a tarball that runs from any folder, and a wheel, for glibc 2.28 and later
     Dist,
     /// Run a command on the simulated GPUs
     Sim {
@@ -65,7 +65,7 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
 
 /// All but the tests that use no HIP, choose their release, or are about what is done with a log.
 fn test_again_on_hip_7() -> Result<()> {
-    let others = "clients:: cuda:: findings:: googletest:: installs:: openmp:: pages:: servers:: steps:: sycl_ _on_the_pinned_release _on_debians_hip_";
+    let others = "clients:: cuda:: findings:: googletest:: installs:: openmp:: pages:: python:: pytorch:: servers:: steps:: sycl_ _on_the_pinned_release _on_debians_hip_";
     let mut cargo = workspace::cargo();
     cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
     cargo.args(["test", "--workspace", "--test", "system", "--"]);
@@ -115,8 +115,12 @@ fn perform(task: Task) -> Result<()> {
             run(workspace::cargo().args(again.split(' ')).args(names))
         }
         Task::Bench { names } => install_everything().and_then(|()| bench::run(&names)),
-        Task::Dist => xtask::dist::build(&workspace::target_dir().join("dist"), &[])
-            .map(|tarball| println!("{}", tarball.display())),
+        Task::Dist => {
+            let folder = workspace::target_dir().join("dist");
+            let built = [dist::build(&folder, &[])?, dist::build_wheel(&folder, &[])?];
+            built.iter().for_each(|file| println!("{}", file.display()));
+            Ok(())
+        }
         Task::Lint => {
             lint::rust().and_then(|()| install_everything()).and_then(|()| lint::other_languages())
         }

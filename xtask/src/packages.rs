@@ -237,15 +237,40 @@ pub const MPICH: Package = Package {
 };
 pub const QUERY_ENGINES: Package = Package {
     folder: "query-engines",
-    about: "DuckDB and Dask (1 GB)",
+    about: "DuckDB, Dask and Polars (1 GB)",
     source: Source::CondaForge(&[
         "python=3.12",
         "python-duckdb=1.5.1",
         "distributed=2026.8.0",
         "pandas",
+        "polars",
         "pyarrow",
     ]),
 };
+
+pub const MATURIN: Package = Package {
+    folder: "maturin",
+    about: "maturin, to build the wheel (0.2 GB)",
+    source: Source::CondaForge(&["maturin=1.12.6"]),
+};
+pub const PYTORCH: Package = Package {
+    folder: "pytorch-2.13",
+    about: "PyTorch 2.13 for the CPU (1.1 GB)",
+    source: Source::CondaForge(&["python=3.12", "pytorch=2.13.0=cpu_generic*"]),
+};
+
+macro_rules! pythons {
+    ($($package:literal $version:literal)*) => { [$(Package {
+        folder: concat!($package, "-", $version),
+        about: concat!($package, " ", $version, " (0.2 GB)"),
+        source: Source::CondaForge(&[concat!($package, "=", $version)]),
+    }),*] };
+}
+
+/// Clang brings 3.12. The last one has no GIL.
+pub const PYTHONS: [Package; 5] = pythons!(
+    "python" "3.10" "python" "3.11" "python" "3.13" "python" "3.14" "python-freethreading" "3.14"
+);
 
 /// What the tests need besides the runtimes.
 pub const TEST_TOOLS: &[&Package] = &[
@@ -267,6 +292,13 @@ pub const TEST_TOOLS: &[&Package] = &[
     &OPEN_MPI,
     &MPICH,
     &QUERY_ENGINES,
+    &MATURIN,
+    &PYTORCH,
+    &PYTHONS[0],
+    &PYTHONS[1],
+    &PYTHONS[2],
+    &PYTHONS[3],
+    &PYTHONS[4],
 ];
 
 /// What compiling and running a HIP and a SYCL program takes. Clang comes first: it brings pip.

@@ -20,7 +20,12 @@ pub fn built(file_name: &str) -> PathBuf {
 }
 
 pub fn cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    builder(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// Cargo, or a program that runs it.
+pub fn builder(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut cargo = Command::new(program);
     cargo.current_dir(root()).env(SEPARATE_COLLECTORS, "1");
     // Build scripts watch these, so inheriting them from `cargo run` would cause rebuilds.
     for (name, _) in env::vars_os() {

@@ -47,7 +47,8 @@ pub fn enumerators(generated: &str, types: impl IntoIterator<Item = String>) -> 
             by_type.entry(text(&own.ty)).or_default().push(word);
         }
     }
-    let rows = by_type.iter().map(|(kind, words)| format!("    ({kind:?}, {:?}),\n", words.join(" ")));
+    let rows =
+        by_type.iter().map(|(kind, words)| format!("    ({kind:?}, {:?}),\n", words.join(" ")));
     Ok(format!(
         "/// The enumerations that are passed by value, each with its `NUMBER=NAME` words.\n\
          pub const ENUMERATORS: &[(&str, &str)] = &[\n{}];\n",

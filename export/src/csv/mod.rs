@@ -4,8 +4,10 @@ mod sheet;
 
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Table, Options, Statistics, Summary, agents};
-use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Kernel, Marker, Process, Span};
+use crate::{Options, Statistics, Summary, Table, agents};
+use graph_model::{
+    Allocation, Arguments, Call, EventBarrier, Kernel, Marker, Process, Scratch, Span,
+};
 use sheet::{AgentName, Decimal, Fields, Sheet};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::io;
@@ -137,14 +139,22 @@ impl Writer for Csv {
     }
 
     fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
-        let (operation, place) = (SCRATCH_OPERATIONS[scratch_operation(own)], agent(process, own.agent));
-        self.add(Table::Scratch, (operation, place, own.queue, own.thread, own.flags, times(own.span), own.bytes))
+        let (operation, place) =
+            (SCRATCH_OPERATIONS[scratch_operation(own)], agent(process, own.agent));
+        self.add(
+            Table::Scratch,
+            (operation, place, own.queue, own.thread, own.flags, times(own.span), own.bytes),
+        )
     }
 
     fn event_barrier(&mut self, process: &Process, own: &EventBarrier) -> io::Result<()> {
-        let (operation, place) = (EVENT_OPERATIONS[event_operation(own)], agent(process, own.agent));
+        let (operation, place) =
+            (EVENT_OPERATIONS[event_operation(own)], agent(process, own.agent));
         let caller = (own.caller.stream, own.caller.thread, own.caller.call);
-        self.add(Table::Events, (operation, place, own.queue, caller, own.event, own.source_queue, times(own.span)))
+        self.add(
+            Table::Events,
+            (operation, place, own.queue, caller, own.event, own.source_queue, times(own.span)),
+        )
     }
 
     fn marker(&mut self, process: &Process, marker: &Marker) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Table, Format, KernelNames, Options, Statistics, Summary, agents};
+use crate::{Format, KernelNames, Options, Statistics, Summary, Table, agents};
 use graph_model::{CodeObject, Kernel, Process, names};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

@@ -7,8 +7,10 @@ mod record;
 use crate::agents::handle_of;
 use crate::files::{BUFFER_BYTES, Files};
 use crate::rows::*;
-use crate::{Table, Options, Statistics};
-use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Marker, Process, Span, Text};
+use crate::{Options, Statistics, Table};
+use graph_model::{
+    Allocation, Arguments, Call, EventBarrier, Marker, Process, Scratch, Span, Text,
+};
 use record::{Field, Handle, Object, fields, open};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -143,7 +145,10 @@ impl<'a> Json<'a> {
             document,
             records,
             marker_texts: Spool::new(files.scratch()?),
-            kind_numbers: Table::ALL.iter().filter_map(|own| catalog::kind_number(own.kind())).collect(),
+            kind_numbers: Table::ALL
+                .iter()
+                .filter_map(|own| catalog::kind_number(own.kind()))
+                .collect(),
             kinds,
             functions,
             new_names,
@@ -245,7 +250,9 @@ impl Writer for Json<'_> {
 
     fn call(&mut self, _: &Process, call: &Call, arguments: Option<&Arguments>) -> io::Result<()> {
         let table = table_of(call);
-        let own = call.api.and_then(|api| *self.kinds.entry(api).or_insert_with(|| catalog::kind_number(api)));
+        let own = call
+            .api
+            .and_then(|api| *self.kinds.entry(api).or_insert_with(|| catalog::kind_number(api)));
         let kind = own.unwrap_or(self.kind_numbers[table as usize]);
         let operation = self.functions.entry(kind).or_default().of(&call.function);
         let head = Head::new(table, operation, call.thread, call.id, call.span);
@@ -263,18 +270,27 @@ impl Writer for Json<'_> {
     }
 
     fn scratch(&mut self, process: &Process, own: &Scratch) -> io::Result<()> {
-        self.add(Head::new(Table::Scratch, scratch_operation(own), own.thread, 0, own.span), |text| {
-            fields!(text,
-                agent_id: Handle(handle_of(process, Some(own.agent))),
-                queue_id: Handle(own.queue),
-                flags: own.flags,
-                allocation_size: own.bytes,
-            );
-        })
+        self.add(
+            Head::new(Table::Scratch, scratch_operation(own), own.thread, 0, own.span),
+            |text| {
+                fields!(text,
+                    agent_id: Handle(handle_of(process, Some(own.agent))),
+                    queue_id: Handle(own.queue),
+                    flags: own.flags,
+                    allocation_size: own.bytes,
+                );
+            },
+        )
     }
 
     fn event_barrier(&mut self, process: &Process, own: &EventBarrier) -> io::Result<()> {
-        let head = Head::new(Table::Events, event_operation(own), own.caller.thread, own.caller.call, own.span);
+        let head = Head::new(
+            Table::Events,
+            event_operation(own),
+            own.caller.thread,
+            own.caller.call,
+            own.span,
+        );
         self.add(head, |text| {
             fields!(text,
                 agent_id: Handle(handle_of(process, Some(own.agent))),

@@ -7,10 +7,11 @@ mod tracks;
 use crate::agents::node_of;
 use crate::files::Files;
 use crate::rows::*;
-use crate::{Table, Statistics};
+use crate::{Statistics, Table};
 use event::Event;
 use graph_model::{
-    Allocation, Arguments, EventBarrier, Scratch, Attribution, Call, Graph, Launch, Marker, MarkerKind, Origin, Process, Span,
+    Allocation, Arguments, Attribution, Call, EventBarrier, Graph, Launch, Marker, MarkerKind,
+    Origin, Process, Scratch, Span,
 };
 use rustc_hash::FxHashMap;
 use std::io;

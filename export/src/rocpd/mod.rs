@@ -6,8 +6,10 @@ use crate::agents::{self, node_of};
 use crate::files::Files;
 use crate::json::catalog;
 use crate::rows::*;
-use crate::{Table, Options, Statistics};
-use graph_model::{Allocation, Arguments, EventBarrier, Scratch, Call, Marker, MarkerKind, Origin, Process, Span};
+use crate::{Options, Statistics, Table};
+use graph_model::{
+    Allocation, Arguments, Call, EventBarrier, Marker, MarkerKind, Origin, Process, Scratch, Span,
+};
 use rusqlite::types::Null;
 use rusqlite::{Connection, ToSql, params_from_iter};
 use rustc_hash::FxHashMap;

@@ -39,7 +39,10 @@ impl Signatures {
                 };
                 let api = Api::ALL.iter().copied().find(|&known| known as u8 == api);
                 let parameters = entry.elements().map(parameter).collect();
-                self.known.insert((entry.log, function), Signature { name: text(function), api, parameters });
+                self.known.insert(
+                    (entry.log, function),
+                    Signature { name: text(function), api, parameters },
+                );
             }
             Record::Arguments(own) => {
                 self.waiting.insert((entry.log, entry.thread), (own.function, entry.tail.into()));

@@ -34,7 +34,8 @@ impl Arguments {
         let mut rest = &self.bytes[..];
         self.parameters.iter().map_while(move |parameter| {
             let bytes = rest.split_off(..parameter.size)?;
-            let length = if parameter.form == form::TEXT { number(rest.split_off(..2)?) } else { 0 };
+            let length =
+                if parameter.form == form::TEXT { number(rest.split_off(..2)?) } else { 0 };
             Some(Argument { parameter, bytes, text: rest.split_off(..length as usize)? })
         })
     }
@@ -71,7 +72,8 @@ impl Display for Argument<'_> {
             (form::TEXT, _) if !self.text.is_empty() => String::from_utf8_lossy(self.text).fmt(out),
             (form::TEXT | form::ADDRESS, _) => write!(out, "{value:#x}"),
             (form::DIMENSIONS, _) => {
-                let [x, y, z] = [0, 1, 2].map(|axis| number(&self.bytes[axis * size / 3..][..size / 3]));
+                let [x, y, z] =
+                    [0, 1, 2].map(|axis| number(&self.bytes[axis * size / 3..][..size / 3]));
                 write!(out, "{{x={x}, y={y}, z={z}}}")
             }
             _ => self.bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}")),

@@ -4,6 +4,7 @@ use super::{Counts, Durations, Graph, Label, Span, Steps};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use symbols::{Site, Text};
+use trace_log::ending::AbruptEnd;
 use trace_log::{GraphDetail, Origin, WriterState};
 
 #[derive(Clone, Debug, Default)]
@@ -92,6 +93,8 @@ pub struct Process {
     pub origin: Origin,
     pub host: Host,
     pub state: WriterState,
+    /// How it died, if its collectors had first written all they had.
+    pub abrupt_end: Option<AbruptEnd>,
     pub graph_detail: GraphDetail,
     /// From its first log's creation to its last record.
     pub span: Span,
@@ -142,9 +145,9 @@ impl Process {
         Self { span: Span::at(origin.started), origin, state, ..Self::default() }
     }
 
-    /// Whether it ended normally, so that its collectors wrote all they had.
+    /// Whether it has ended, and its collectors wrote all they had.
     pub fn is_complete(&self) -> bool {
-        self.state == WriterState::Finished
+        self.state == WriterState::Finished || self.abrupt_end.is_some()
     }
 
     pub fn counts(&self) -> Counts {

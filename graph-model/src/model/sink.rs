@@ -1,7 +1,7 @@
 //! Where launches and other work go while a process is read.
 
-use super::process::Process;
 use super::arguments::Arguments;
+use super::process::Process;
 use super::work::{Allocation, Call, Dispatch, EventBarrier, Launch, Marker, Scratch};
 use std::io;
 
@@ -23,7 +23,12 @@ pub trait Sink {
     }
 
     /// A call whose arguments were recorded.
-    fn call_with(&mut self, process: &Process, call: &Call, arguments: &Arguments) -> io::Result<()> {
+    fn call_with(
+        &mut self,
+        process: &Process,
+        call: &Call,
+        arguments: &Arguments,
+    ) -> io::Result<()> {
         self.call(process, call)
     }
 

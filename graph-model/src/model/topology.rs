@@ -48,6 +48,12 @@ impl NodeKind {
     }
 }
 
+impl NodeDeclaration {
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, value)| &**value)
+    }
+}
+
 /// What the program said of a node.
 #[derive(Clone, Debug, Default)]
 pub struct NodeDeclaration {

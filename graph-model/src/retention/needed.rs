@@ -160,7 +160,7 @@ impl Filter {
         }
         match entry.record {
             Record::ExecNode(&ExecNode { exec, .. })
-            | Record::NodeName(&NodeName { exec, .. })
+            | Record::NodeLabels(&NodeLabels { exec, .. })
             | Record::ExecEdges(&ExecEdges { exec, .. })
             | Record::ExecCost(&ExecCost { exec, .. })
             | Record::ExecReady(&ExecReady { exec, .. })
@@ -180,9 +180,8 @@ impl Filter {
             | Record::GraphDispatch(&GraphDispatch { launch, .. })
             | Record::ShortDispatch(&ShortDispatch { launch, .. })
             | Record::LaunchEdge(&LaunchEdge { launch, .. }) => self.in_flight.contains(&launch),
-            Record::Submitted(&Submitted { id, .. }) | Record::EventBarrier(&EventBarrier { id, .. }) => {
-                self.needed.work.contains_key(&id)
-            }
+            Record::Submitted(&Submitted { id, .. })
+            | Record::EventBarrier(&EventBarrier { id, .. }) => self.needed.work.contains_key(&id),
             Record::CallName(own) => self.calls.contains(&{ own.call }),
             Record::CudaCall(own) => self.needed.requests.contains(&own.call.into()),
             Record::Marker(own) => self.needed.ranges.contains(&{ own.id }),

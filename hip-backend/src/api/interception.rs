@@ -20,18 +20,18 @@ pub struct Interception {
 
 impl Interception {
     /// Also gives the real function's address. Follows a successful `prepare`.
-    ///
+    #[inline(always)]
+    pub fn new(function: Function) -> (Self, usize) {
+        let (call, real) = Call::prepared(function);
+        (Self { call, draft: None, in_rccl: None, has_role: false }, real)
+    }
+
     /// # Safety
     /// `arguments` are those of the call that the program is making.
     #[inline(never)]
-    pub unsafe fn enter(
-        function: Function,
-        stream: Option<hipStream_t>,
-        arguments: &Arguments,
-    ) -> (Self, usize) {
-        let (call, real) = Call::prepared(function);
-        let mut entered = Self { call, draft: None, in_rccl: None, has_role: false };
-        let Self { call, draft, in_rccl, has_role } = &mut entered;
+    pub unsafe fn enter(&mut self, stream: Option<hipStream_t>, arguments: &Arguments) {
+        let Self { call, draft, in_rccl, has_role } = self;
+        let function = call.function;
         // SAFETY: the caller's promise.
         LOG.guard(|| unsafe {
             call.identify(stream.or_else(|| observe::configured_stream(arguments)));
@@ -43,12 +43,14 @@ impl Interception {
             if record::is_on() {
                 *draft = record::before(call, arguments);
             }
-            *has_role = ROLES[function as usize].is_some_and(|role| announce(call, arguments, role));
+            *has_role =
+                ROLES[function as usize].is_some_and(|role| announce(call, arguments, role));
             call.start = call.time();
-            observe::before(call, arguments);
-            call.make_current();
+            if !function.only_asks() {
+                observe::before(call, arguments);
+                call.make_current();
+            }
         });
-        (entered, real)
     }
 
     /// # Safety
@@ -67,7 +69,9 @@ impl Interception {
                 log(call, function, arguments, result);
             }
             if call.function.api().is_none() {
-                observe::after(call, arguments, result, stub_for);
+                if !call.function.only_asks() {
+                    observe::after(call, arguments, result, stub_for);
+                }
                 if let Some(draft) = self.draft.take() {
                     record::after(call, arguments, *draft, result);
                 }

@@ -44,7 +44,9 @@ pub unsafe fn before(call: &mut Call, arguments: &Arguments) {
                 &[],
             );
         }
-        hipEventRecord(event, _) | hipEventRecord_spt(event, _) | hipEventRecordWithFlags(event, ..) => {
+        hipEventRecord(event, _)
+        | hipEventRecord_spt(event, _)
+        | hipEventRecordWithFlags(event, ..) => {
             rocr::events::will_record(&call.context, event as u64)
         }
         hipStreamWaitEvent(_, event, _) | hipStreamWaitEvent_spt(_, event, _) => {

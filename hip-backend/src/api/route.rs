@@ -111,7 +111,7 @@ extern "C" fn choose(stub: u32, caller: usize) -> usize {
         None => return absent::<NOT_SUPPORTED> as *const () as usize,
     };
     let is_followed = match function.api() {
-        None => true,
+        None => !function.only_asks() || collector::wants(Extra::Calls) || record::is_on(),
         Some(Api::Rccl) => rccl::is_followed(),
         Some(api) => {
             collector::wants(Extra::CallsOf(api)) || (function.is_registration() && record::is_on())

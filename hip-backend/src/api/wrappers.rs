@@ -59,7 +59,8 @@ macro_rules! define {
                 let arguments = Arguments::$name($($argument),*);
                 // SAFETY: these are the call's arguments, and `real` was found under its name.
                 unsafe {
-                    let (mut call, real) = Interception::enter(Function::$name, stream_of!($stream), &arguments);
+                    let (mut call, real) = Interception::new(Function::$name);
+                    call.enter(stream_of!($stream), &arguments);
                     let result = std::mem::transmute::<usize, signature::$name>(real)($($argument),*);
                     call.leave(&arguments, result.as_number(), S::STUB_FOR);
                     result

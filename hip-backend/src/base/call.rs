@@ -32,7 +32,19 @@ impl Call {
         let Some((scope, real)) = thread.target.get() else {
             unreachable!("only `route` jumps to a wrapper, and it prepares the call first")
         };
-        (Self { function, scope, stream: None, context, is_logged: false, start: 0, end: 0, thread }, real)
+        (
+            Self {
+                function,
+                scope,
+                stream: None,
+                context,
+                is_logged: false,
+                start: 0,
+                end: 0,
+                thread,
+            },
+            real,
+        )
     }
 
     /// Gives it an id, and its context.

@@ -11,18 +11,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 static CAPTURES: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 static ANY_CAPTURE: AtomicBool = AtomicBool::new(false);
 
-pub fn began(call: &Call) {
+fn change(work: impl FnOnce(&mut Vec<u64>)) {
     let mut captures = lock(&CAPTURES);
-    captures.push(call.context.stream);
-    ANY_CAPTURE.store(true, Ordering::Relaxed);
+    work(&mut captures);
+    ANY_CAPTURE.store(!captures.is_empty(), Ordering::Relaxed);
+    drop(captures);
+    collector::python::set_capturing(&crate::LOG, is_any_open);
+}
+
+pub fn began(call: &Call) {
+    change(|captures| captures.push(call.context.stream));
 }
 
 pub fn ended(call: &Call) {
     // A call from the wrong thread fails, and the capture goes on.
     if of(call).is_none() {
-        let mut captures = lock(&CAPTURES);
-        captures.retain(|&stream| stream != call.context.stream);
-        ANY_CAPTURE.store(!captures.is_empty(), Ordering::Relaxed);
+        change(|captures| captures.retain(|&stream| stream != call.context.stream));
     }
 }
 

@@ -175,6 +175,21 @@ impl Function {
         self.is_among(Self::__hipRegisterFatBinary, Self::__hipUnregisterFatBinary)
     }
 
+    /// Whether it is one of the questions that frameworks ask around every operation. They neither
+    /// reach the GPU nor change a graph.
+    #[inline]
+    pub fn only_asks(self) -> bool {
+        use Function::*;
+        matches!(
+            self,
+            hipGetDevice
+                | hipGetDeviceCount
+                | hipGetLastError
+                | hipPeekAtLastError
+                | hipStreamIsCapturing
+        )
+    }
+
     /// Whether RCCL moves data for it.
     pub fn is_collective(self) -> bool {
         self.is_among(Self::ncclAllGather, Self::ncclSend)

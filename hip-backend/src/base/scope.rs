@@ -42,10 +42,12 @@ impl Scope {
 
     #[inline]
     pub fn of_caller(address: usize) -> &'static Self {
-        if !LAST_CALLER.get().contains(address) {
-            LAST_CALLER.set(Self::of_other_caller(address));
-        }
-        LAST_CALLER.get()
+        LAST_CALLER.with(|last| {
+            if !last.get().contains(address) {
+                last.set(Self::of_other_caller(address));
+            }
+            last.get()
+        })
     }
 
     fn of_other_caller(address: usize) -> &'static Self {

@@ -92,15 +92,14 @@ pub fn instantiated(call: &Call, handle: hipGraphExec_t, graph: Live<hipGraph_t>
     };
     let (exec, time) = (IDS.fetch_add(1, Ordering::Relaxed), now());
     for (index, node) in (0..).zip(&nodes) {
-        let NodeFacts { created, creator, stack, ranges, name, .. } = node.facts.unwrap_or_default();
+        let NodeFacts { created, creator, stack, ranges, name, labels, .. } =
+            node.facts.unwrap_or_default();
         let (order, parent) = (node.facts.map_or(u64::MAX, |facts| facts.order), node.parent);
         let work = node.content.work;
         let record =
             ExecNode { time, exec, index, parent, order, created, creator, stack, ranges, work };
         LOG.write(&record, &node.content.arguments);
-        if name != 0 && work.kind == Kind::KERNEL {
-            LOG.write(&NodeName { time, exec, index, name }, &[]);
-        }
+        labels.write(&LOG, [exec, index], if work.kind == Kind::KERNEL { name } else { 0 });
     }
     LOG.write_list(&ExecEdges { time, exec }, &edges);
     let (graph, start, end) = (facts::graph_id(*graph), call.start, call.end);

@@ -4,6 +4,7 @@ use crate::LOG;
 use crate::base::query::Hip;
 use crate::base::{Arguments, Call, Live, ask, captures, transfer};
 use bindings::hip::{hipGraph_t, hipGraphNode_t};
+use collector::python::{Labels, labels_of_new_node};
 use dashmap::DashMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -20,6 +21,7 @@ pub struct NodeFacts {
     pub ranges: u32,
     /// What a library calls it.
     pub name: u32,
+    pub labels: Labels,
     pub transfer: Option<Work>,
 }
 
@@ -90,6 +92,7 @@ pub fn added(
         stack: LOG.stack(),
         ranges: collector::markers::open_ranges(&LOG),
         name: call.kernel_name(),
+        labels: labels_of_new_node(&LOG),
         transfer,
     };
     store(*node, graph, facts);

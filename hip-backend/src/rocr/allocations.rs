@@ -6,8 +6,8 @@ use crate::LOG;
 use crate::base::context::{Context, current_context};
 use bindings::hsa::*;
 use std::ffi::c_void;
-use trace_log::{Extra, now};
 use trace_log::record::Allocation;
+use trace_log::{Extra, now};
 
 /// # Safety
 /// The tables are ROCr's, during `OnLoad`.

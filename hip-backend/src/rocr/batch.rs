@@ -4,8 +4,8 @@
 use super::completion::{self, Lender, Lent, Timer, Work};
 use super::packets::{Class, SYSTEM_FENCES, awaited_signals, barrier, classify};
 use super::ring::{Packet, Ring};
-use super::{events, signals};
 use super::submitting::{self, is_wanted};
+use super::{events, signals};
 use crate::LOG;
 use crate::base::context::{Context, current_context, submitting_context};
 use crate::base::kernels;

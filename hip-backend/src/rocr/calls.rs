@@ -24,9 +24,9 @@ const WORD: usize = size_of::<usize>();
 /// No table is longer than the core's, in words.
 const TABLE_WORDS: usize = size_of::<CoreApiTable>() / WORD;
 
-static ENTRIES: [Entry; 4 * TABLE_WORDS] = [const {
-    Entry { next: AtomicUsize::new(0), name: OnceLock::new(), id: FunctionId::new() }
-}; _];
+static ENTRIES: [Entry; 4 * TABLE_WORDS] =
+    [const { Entry { next: AtomicUsize::new(0), name: OnceLock::new(), id: FunctionId::new() } };
+        _];
 
 trait Table {
     const API: Api;
@@ -39,10 +39,18 @@ trait Table {
 }
 
 macro_rules! api_of {
-    (CoreApiTable) => { Api::HsaCore };
-    (AmdExtTable) => { Api::HsaAmd };
-    (ImageExtTable) => { Api::HsaImage };
-    (FinalizerExtTable) => { Api::HsaFinalizer };
+    (CoreApiTable) => {
+        Api::HsaCore
+    };
+    (AmdExtTable) => {
+        Api::HsaAmd
+    };
+    (ImageExtTable) => {
+        Api::HsaImage
+    };
+    (FinalizerExtTable) => {
+        Api::HsaFinalizer
+    };
 }
 
 macro_rules! tables {
@@ -110,7 +118,8 @@ fn begin() -> Option<(u64, u64)> {
 fn end(entry: &Entry, begun: Option<(u64, u64)>) {
     let Some(((id, start), &(name, api))) = begun.zip(entry.name.get()) else { return };
     LOG.guard(|| {
-        let declare = || calls::declare(&LOG, name.trim_end_matches("_fn").as_bytes(), Some(api), None);
+        let declare =
+            || calls::declare(&LOG, name.trim_end_matches("_fn").as_bytes(), Some(api), None);
         let function = entry.id.get(&LOG, declare);
         LOG.write(&Call { time: call_time(), start, id, function, status: 0 }, &[]);
     });
@@ -121,13 +130,17 @@ fn end(entry: &Entry, begun: Option<(u64, u64)>) {
 unsafe fn trace<T: Table>(table: *mut T, known_version: u32) {
     // SAFETY: the caller's promise. Each table starts with its version, whose minor part is its size.
     let version = unsafe { table.cast::<ApiTableVersion>().as_ref() }.copied();
-    let Some(version) = version.filter(|_| collector::wants(Extra::CallsOf(T::API))) else { return };
+    let Some(version) = version.filter(|_| collector::wants(Extra::CallsOf(T::API))) else {
+        return;
+    };
     let (name, bytes) = (T::API.name(), version.minor_id as usize);
     if version.major_id != known_version {
         return LOG.remark(&format!("Calls of {name} have no rows: this ROCr's table is unknown."));
     }
     if let later @ 1.. = bytes.saturating_sub(size_of::<T>()) / WORD {
-        LOG.remark(&format!("Calls of the {later} functions of {name} that ROCm 6.3 lacks have no rows."));
+        LOG.remark(&format!(
+            "Calls of the {later} functions of {name} that ROCm 6.3 lacks have no rows."
+        ));
     }
     // SAFETY: the caller's promise.
     unsafe { T::trace_entries(table, bytes) };

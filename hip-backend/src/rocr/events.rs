@@ -66,7 +66,9 @@ pub fn will_record(context: &Context, event: u64) {
     forget(event);
     if are_traced() && !context.hidden {
         change(|events| {
-            events.recordings.insert(event, Recording { call: context.call, ..Recording::default() });
+            events
+                .recordings
+                .insert(event, Recording { call: context.call, ..Recording::default() });
             events.to_record.insert(context.call, asked_for(context, event));
         });
     }
@@ -78,7 +80,10 @@ pub fn will_wait(context: &Context, event: u64) {
             waits.retain(|(_, wait)| (wait.stream, wait.event) != (context.stream, event));
             let recorded = recordings.get(&event).filter(|recording| recording.signal != 0);
             waits.extend(recorded.map(|&Recording { signal, queue, .. }| {
-                (signal, EventBarrier { source_queue: queue, is_wait: 1, ..asked_for(context, event) })
+                (
+                    signal,
+                    EventBarrier { source_queue: queue, is_wait: 1, ..asked_for(context, event) },
+                )
             }));
         });
     }

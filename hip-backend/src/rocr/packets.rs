@@ -46,10 +46,13 @@ pub fn classify(packet: &Packet) -> Class {
 /// The signals that a barrier waits for, padded with zeros. `None` for any other packet.
 pub fn awaited_signals(packet: &Packet) -> Option<[u64; 5]> {
     // SAFETY: a packet is 64 bytes of numbers. Each kind of barrier has its signals after the first word.
-    let [_, first, second, third, fourth, fifth, ..]: [u64; 8] = unsafe { std::mem::transmute(*packet) };
+    let [_, first, second, third, fourth, fifth, ..]: [u64; 8] =
+        unsafe { std::mem::transmute(*packet) };
     match (u32::from(packet.header & 0xff), u32::from(packet.setup & 0xff)) {
         (HSA_PACKET_TYPE_BARRIER_AND, _) => Some([first, second, third, fourth, fifth]),
-        (HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_BARRIER_VALUE) => Some([first, 0, 0, 0, 0]),
+        (HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_BARRIER_VALUE) => {
+            Some([first, 0, 0, 0, 0])
+        }
         _ => None,
     }
 }

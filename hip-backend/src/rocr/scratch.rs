@@ -40,13 +40,16 @@ pub unsafe fn install(api: *mut HsaApiTable) {
         &mut tools.hsa_amd_tool_scratch_event_async_reclaim_start_fn,
         &mut tools.hsa_amd_tool_scratch_event_async_reclaim_end_fn,
     ]
-    .map(|entry| entry.replace(on_event).filter(|next| *next as usize != on_event as *const () as usize));
+    .map(|entry| {
+        entry.replace(on_event).filter(|next| *next as usize != on_event as *const () as usize)
+    });
 }
 
 unsafe extern "C" fn on_event(event: hsa_amd_tool_event_t) -> hsa_status_t {
     // SAFETY: ROCr passes one of the six events, and all start alike.
     unsafe {
-        let index = (*event.none).kind.wrapping_sub(HSA_AMD_TOOL_EVENT_SCRATCH_ALLOC_START) as usize;
+        let index =
+            (*event.none).kind.wrapping_sub(HSA_AMD_TOOL_EVENT_SCRATCH_ALLOC_START) as usize;
         let next = LOG.guard(|| {
             note(event, index);
             lock(&NEXT).get(index).copied()?

@@ -21,6 +21,7 @@ fn round() -> bool {
     if *is_allowed {
         queues::check_for_bypasses();
         completion::harvest_all();
+        LOG.flush_if_asked(completion::harvest_all);
     }
     *is_allowed
 }
@@ -65,6 +66,8 @@ pub fn start() {
             std::thread::sleep(INTERVAL);
         }
     };
+    // From now on, an abrupt end waits for that thread.
+    LOG.flush_if_asked(|| ());
     // Without the thread, times are still harvested at each wait and at exit.
     let _ = without_signals(|| std::thread::Builder::new().name("dagprof".into()).spawn(run));
     // SAFETY: the library is never unloaded, so the handler stays valid.

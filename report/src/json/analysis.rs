@@ -2,7 +2,7 @@
 
 use super::blocks::Block;
 use super::changes::{Change, Rebuild};
-use super::figures::Times;
+use super::figures::{Derived, Times};
 use super::launches::{LaterLaunches, SlowLaunches, Split, Timeline, UnfinishedLaunches};
 use crate::Numbered;
 use graph_model::{Bound, Graph, GroupBy};
@@ -45,6 +45,21 @@ struct Groups {
     kernel: Vec<Group>,
     source: Vec<Group>,
     range: Vec<Group>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    module: Option<Vec<Branch>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    op: Option<Vec<Branch>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Branch {
+    #[serde(flatten)]
+    group: Group,
+    depth: usize,
+    derived: Option<Derived>,
 }
 
 #[derive(Serialize)]
@@ -64,20 +79,34 @@ struct QueueWait {
     time_ns: Option<Times>,
 }
 
+impl Group {
+    fn new(graph: &Graph, own: graph_model::Group) -> Self {
+        let (share, time_ns) = (graph.share(&own.times), Times::of(&own.times));
+        Self { key: own.key, nodes: own.nodes, share, time_ns }
+    }
+}
+
 fn groups(graph: &Graph, by: GroupBy) -> Vec<Group> {
-    let groups = graph.groups(by).into_iter().map(|group| Group {
-        share: graph.share(&group.times),
-        time_ns: Times::of(&group.times),
-        key: group.key,
-        nodes: group.nodes,
+    graph.groups(by).into_iter().map(|own| Group::new(graph, own)).collect()
+}
+
+/// `None` for a graph that PyTorch did not capture.
+fn tree(graph: &Graph, by: GroupBy) -> Option<Vec<Branch>> {
+    graph.nodes.iter().find(|node| node.module().or(node.operator()).is_some())?;
+    let calls = graph.operator_calls();
+    let branches = graph.tree(by).into_iter().map(|own| Branch {
+        depth: own.depth,
+        derived: calls.throughput(&own.group.nodes).map(Derived::from),
+        group: Group::new(graph, own.group),
     });
-    groups.collect()
+    Some(branches.collect())
 }
 
 impl<'a> Analysis<'a> {
     pub fn new(Numbered { first, graph, .. }: Numbered<'a>) -> Self {
         let (launches, history) = (&graph.launch_times, &graph.history);
         let [kernel, source, range] = GroupBy::ALL.map(|by| groups(graph, by));
+        let [module, op] = [GroupBy::Module, GroupBy::Operator].map(|by| tree(graph, by));
         let blocks = graph.blocks();
         let wait = |(&(node, behind), times)| QueueWait { node, behind, time_ns: Times::of(times) };
         Self {
@@ -91,7 +120,7 @@ impl<'a> Analysis<'a> {
             later_launches_ns: LaterLaunches::of(launches),
             work_time_ns: Times::of(&graph.work_times),
             unplaced_time_ns: Times::of(&graph.unplaced_times),
-            groups: Groups { kernel, source, range },
+            groups: Groups { kernel, source, range, module, op },
             queue_waits: graph.queue_waits.iter().map(wait).collect(),
             slow_launches: SlowLaunches::of(graph),
             changes: Change::all(history),

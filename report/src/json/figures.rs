@@ -89,3 +89,20 @@ impl Place {
         Self { source, caller: function.clone() }
     }
 }
+
+/// From an operator's shapes, and not measured.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Derived {
+    flops: f64,
+    bytes: f64,
+    flops_per_s: f64,
+    bytes_per_s: f64,
+}
+
+impl From<graph_model::Throughput> for Derived {
+    fn from(own: graph_model::Throughput) -> Self {
+        let (flops_per_s, bytes_per_s) = (own.flops_per_second(), own.bytes_per_second());
+        Self { flops: own.flops, bytes: own.bytes, flops_per_s, bytes_per_s }
+    }
+}

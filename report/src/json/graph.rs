@@ -1,10 +1,10 @@
 //! A graph and its nodes in the JSON.
 
 use super::analysis::Analysis;
-use super::figures::{Dispatches, Source, Times};
+use super::figures::{Derived, Dispatches, Source, Times};
 use crate::Numbered;
 use crate::words::brief;
-use graph_model::{Graph, Schedule, names};
+use graph_model::{Graph, OperatorCalls, Schedule, names};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -72,7 +72,9 @@ impl<'a> GraphFields<'a> {
             lost: equal.lost,
             time_ns: Times::of(&equal.times),
         });
-        let nodes = (0..graph.nodes.len()).map(|id| GraphNode::new(graph, id, schedule.as_ref()));
+        let calls = graph.operator_calls();
+        let nodes =
+            (0..graph.nodes.len()).map(|id| GraphNode::new(graph, id, schedule.as_ref(), &calls));
         Self {
             id: number,
             pid: process.origin.pid,
@@ -127,6 +129,21 @@ struct GraphNode<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     attributes: Option<BTreeMap<&'a str, &'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    module: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    op: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    input_shapes: Option<Vec<Vec<u64>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    input_types: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    derived: Option<Derived>,
     parent: Option<u32>,
     graph_node_id: Option<u32>,
     dispatches: Option<u64>,
@@ -148,13 +165,21 @@ struct StackFrame<'a> {
 }
 
 impl<'a> GraphNode<'a> {
-    fn new(graph: &'a Graph, id: usize, schedule: Option<&Schedule>) -> Self {
+    fn new(
+        graph: &'a Graph,
+        id: usize,
+        schedule: Option<&Schedule>,
+        calls: &OperatorCalls,
+    ) -> Self {
         let (node, is_timed) = (&graph.nodes[id], graph.has_node_times());
         let stack = node.stack.iter().map(|frame| StackFrame {
             function: frame.function.as_deref(),
             source: (&frame.source).into(),
         });
         let attributes = node.attributes.iter().map(|(name, value)| (*name, &**value));
+        let inputs =
+            node.inputs().map(|all| all.into_iter().map(|own| (own.shape, own.element)).unzip());
+        let (input_shapes, input_types) = inputs.unzip();
         Self {
             id,
             kind: node.kind.name(),
@@ -167,6 +192,11 @@ impl<'a> GraphNode<'a> {
             stack: stack.collect(),
             ranges: node.ranges.iter().map(|range| &**range).collect(),
             attributes: (!node.attributes.is_empty()).then(|| attributes.collect()),
+            module: node.module(),
+            op: node.operator(),
+            input_shapes,
+            input_types,
+            derived: calls.throughput(&[id as u32]).map(Derived::from),
             parent: node.parent,
             graph_node_id: node.work_id,
             dispatches: is_timed.then_some(node.dispatches),

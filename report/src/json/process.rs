@@ -12,6 +12,8 @@ pub struct Process<'a> {
     rank: Option<u32>,
     complete: bool,
     running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_by: Option<String>,
     graph_detail: String,
     host: &'a str,
     command: &'a [String],
@@ -75,6 +77,7 @@ impl<'a> Process<'a> {
             rank: origin.rank,
             complete: process.is_complete(),
             running: process.state == WriterState::Running,
+            ended_by: process.abrupt_end.map(|end| end.to_string()),
             graph_detail: process.graph_detail.to_string(),
             host: &origin.host,
             command: &origin.command,

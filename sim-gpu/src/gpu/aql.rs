@@ -147,7 +147,10 @@ fn is_ready(packet: &Parsed) -> bool {
 
 /// A queue whose kernel needs more scratch memory stops, until the runtime has cleared the error.
 fn lacks_scratch(driver: &Driver, ring: &Ring, packet: &Parsed) -> bool {
-    let Parsed::Dispatch(hsa_kernel_dispatch_packet_t { private_segment_size: needed @ 1.., .. }, _) = *packet
+    let Parsed::Dispatch(
+        hsa_kernel_dispatch_packet_t { private_segment_size: needed @ 1.., .. },
+        _,
+    ) = *packet
     else {
         return false;
     };

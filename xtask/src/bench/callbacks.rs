@@ -12,18 +12,23 @@ const ROUNDS: usize = 11;
 
 pub fn hip(folder: &Path) -> Result<()> {
     let (program, records) = (hip_program("calls")?, Records::new(folder)?);
-    let [untraced, passed, logged, floor] = interleaved(ROUNDS, |variant| {
-        if variant == 3 {
-            return records.floor();
+    let extras = ["", "", "calls", "calls,arguments"];
+    // The first is among the questions that the collector passes over unless calls are traced.
+    for (index, function) in ["hipGetDevice", "hipSetDevice"].into_iter().enumerate() {
+        let [untraced, passed, logged, with_arguments, floor] = interleaved(ROUNDS, |variant| {
+            let Some(extras) = extras.get(variant) else { return records.floor() };
+            let mut command = with_preload(&program, (variant > 0).then_some("libdagprof_hip.so"));
+            Ok(numbers(in_empty(folder, command.env(trace_log::EXTRAS_VARIABLE, extras))?)?[index])
+        })?;
+        println!("CPU ns for {function}: untraced {untraced}; the floor is {floor}");
+        for (name, traced, target) in [
+            ("by default", passed, 3.0),
+            ("with --hip-trace for CSV", logged, 3.0),
+            ("with its arguments too", with_arguments, 5.0),
+        ] {
+            let added = traced.less(&untraced);
+            println!("  added {name}: {added}; in floors {}", added.over(&floor).at_most(target));
         }
-        let mut command = with_preload(&program, (variant > 0).then_some("libdagprof_hip.so"));
-        command.env(trace_log::EXTRAS_VARIABLE, if variant == 2 { "calls" } else { "" });
-        Ok(numbers(in_empty(folder, &mut command)?)?[0])
-    })?;
-    println!("CPU ns for hipGetDevice: untraced {untraced}; the floor is {floor}");
-    for (name, traced) in [("by default", passed), ("with --hip-trace", logged)] {
-        let added = traced.less(&untraced);
-        println!("  added {name}: {added}; in floors {}", added.over(&floor).at_most(4.0));
     }
     Ok(())
 }

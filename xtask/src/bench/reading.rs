@@ -27,7 +27,7 @@ pub fn report(folder: &Path) -> Result<()> {
         let _ = fs::remove_dir_all(&trace);
         ranks.iter().try_for_each(|&rank| write_log(&trace, 100 / ranks.len() as u32, rank))?;
         let logs = fs::read_dir(&trace)?.map(|log| Ok(log?.path())).collect::<Result<Vec<_>>>()?;
-        let (mut cores, mut peak) = (Runs::default(), Runs::default());
+        let [mut cores, mut peak, mut waited]: [Runs; 3] = Default::default();
         let [own, reading] = interleaved(5, |variant| {
             if variant == 1 {
                 return Ok(
@@ -40,6 +40,7 @@ pub fn report(folder: &Path) -> Result<()> {
                 "it saw too few"
             );
             cores.0.push(used.cpu_seconds / used.wall_seconds);
+            waited.0.push(used.wall_seconds);
             peak.0.push(used.peak_mib);
             Ok(used.cpu_seconds)
         })?;
@@ -47,6 +48,10 @@ pub fn report(folder: &Path) -> Result<()> {
         println!("A report on 100 million dispatches of {title}");
         println!("  millions in a CPU second: {}", rate.at_least(5.0));
         println!("  CPU seconds: {own}, or {} times those of reading the file", own.over(&reading));
+        println!(
+            "  seconds on the clock: {waited}, or times: {}",
+            waited.over(&reading).at_most(8.0)
+        );
         println!("  cores in use: {cores}\n  MiB: {}", peak.at_most(256.0));
     }
     Ok(())

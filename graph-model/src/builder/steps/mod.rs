@@ -17,6 +17,7 @@ use measuring::Batch;
 use rustc_hash::FxHashMap;
 use symbols::Text;
 use tallying::Tally;
+use trace_log::labels::STEP_MARK;
 
 /// A batch is full with this much work, or with this many dispatches in the lesser amount.
 const MOST_WORK: usize = 1 << 16;
@@ -77,6 +78,10 @@ impl StepFinder {
     }
 
     pub fn add_marker(&mut self, process: &mut Process, marker: &Marker) {
+        if *marker.text == *STEP_MARK {
+            self.ranges
+                .get_or_insert_with(|| Ranges { name: marker.text.clone(), ..Ranges::default() });
+        }
         let Some(ranges) = &mut self.ranges else { return };
         if !is_named(&marker.text, &ranges.name) {
             if process.range_names.len() < MOST_RANGE_NAMES {

@@ -47,7 +47,10 @@ impl Callers {
 
     /// What a library calls the caller's kernels.
     pub fn kernel_name(&self, caller: &Caller) -> Option<Text> {
-        self.names.get(&caller.thread).filter(|(call, _)| *call == caller.call).map(|own| own.1.clone())
+        self.names
+            .get(&caller.thread)
+            .filter(|(call, _)| *call == caller.call)
+            .map(|own| own.1.clone())
     }
 
     pub fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {

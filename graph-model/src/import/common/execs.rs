@@ -5,8 +5,11 @@ use crate::import::context::{Context, digest, node_kind};
 use crate::model::{NodeDeclaration, NodeId, Parameters, Runtime, Span, Topology};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use symbols::{StackId, names};
-use trace_log::record::{Edge, ExecCost, ExecNode, ExecReady, ExecUpdated, Kind, NONE, Work};
+use symbols::{StackId, Text, names};
+use trace_log::labels::{KEYS, OPERATOR_CALL};
+use trace_log::record::{
+    Edge, ExecCost, ExecNode, ExecReady, ExecUpdated, Kind, NONE, NodeLabels, Work,
+};
 use trace_log::{Entry, Record};
 
 #[derive(Clone, Debug, Default)]
@@ -29,8 +32,8 @@ struct Announced {
     nodes: Vec<(ExecNode, Content)>,
     edges: Vec<Edge>,
     cost: ExecCost,
-    /// What a library calls a node, by its index.
-    names: FxHashMap<u32, u32>,
+    /// By index.
+    labels: FxHashMap<u32, NodeLabels>,
 }
 
 pub struct Exec {
@@ -61,7 +64,7 @@ impl<R: Clone> Execs<R> {
             Record::ExecEdges(edges) => {
                 self.announced(edges.exec).edges.extend(entry.elements::<Edge>())
             }
-            Record::NodeName(own) => _ = self.announced(own.exec).names.insert(own.index, own.name),
+            Record::NodeLabels(own) => _ = self.announced(own.exec).labels.insert(own.index, *own),
             Record::ExecCost(cost) => self.announced(cost.exec).cost = *cost,
             Record::ExecReady(ready) => self.instantiate(runtime, context, entry, ready),
             Record::ArgumentSizes(sizes) => {
@@ -145,10 +148,11 @@ impl<R: Clone> Execs<R> {
             let site = context.definitions.site(StackId { log, number: node.stack });
             let ranges = context.definitions.text(log, node.ranges);
             let initial = self.parameters(context, log, content);
-            let name = announced.names.get(&{ node.index }).map(|&id| context.definitions.text(log, id));
+            let told = announced.labels.get(&{ node.index }).copied().unwrap_or_default();
+            let name = (told.name != 0).then(|| context.definitions.text(log, told.name));
             let kernel = name.as_ref().map(|_| ("kernel", names::short(&initial.symbol).into()));
-            let condition =
-                (node.work.kind == Kind::CONDITIONAL).then(|| ("condition", initial.symbol.clone()));
+            let condition = (node.work.kind == Kind::CONDITIONAL)
+                .then(|| ("condition", initial.symbol.clone()));
             NodeDeclaration {
                 kind: node_kind(node.work.kind),
                 symbol: name.unwrap_or_else(|| initial.symbol.clone()),
@@ -158,7 +162,9 @@ impl<R: Clone> Execs<R> {
                 ranges: ranges.split_terminator('\0').map(Into::into).collect(),
                 parent: ids.get(node.parent as usize).copied(),
                 work_id: work_ids[index],
-                attributes: kernel.into_iter().chain(condition).collect(),
+                attributes: (kernel.into_iter().chain(condition))
+                    .chain(labels(&context.definitions.text(log, told.labels), told.operator_call))
+                    .collect(),
                 initial,
             }
         };
@@ -185,6 +191,14 @@ impl<R: Clone> Execs<R> {
         let (graph, enabled) = ((identity, topology), vec![true; ids.len()]);
         self.live.insert(exec, (Exec { graph, ids, contents, enabled }, None));
     }
+}
+
+fn labels(text: &str, operator_call: u32) -> Vec<(&'static str, Text)> {
+    let fields = Vec::from_iter(text.split_terminator('\0'));
+    let label =
+        |&[key, value]: &[&str; 2]| Some((KEYS.into_iter().find(|&own| own == key)?, value.into()));
+    let call = (operator_call != 0).then(|| (OPERATOR_CALL, operator_call.to_string().into()));
+    fields.as_chunks().0.iter().filter_map(label).chain(call).collect()
 }
 
 /// `by_id` holds the collector's indices; the others are by that index.

@@ -6,14 +6,14 @@ use super::revision::{Revision, Seen, Shape};
 use super::whole_launch::WholeLaunch;
 use crate::event::{Event, Identity, LaunchId, LaunchResult, Missing};
 use crate::import::Context;
-use crate::import::common::packets::{command_of, timing_of};
+use crate::import::common::packets::command_of;
 use crate::model::{Caller, Dispatch, Outcome, Timing};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
-use trace_log::record::{self, GraphDispatch, Kind, LaunchBegin, LaunchEdge, LaunchEnd, Packet};
+use trace_log::record::{self, Kind, LaunchBegin, LaunchEdge, LaunchEnd, Packet};
 
 #[derive(Default)]
 struct Open {
@@ -63,20 +63,20 @@ impl Launches {
         revision.shapes.insert(id, Rc::new(Shape { id, command, candidates }));
     }
 
-    #[inline]
-    pub fn add_dispatch(&mut self, context: &mut Context, dispatch: &GraphDispatch) {
-        let Some(open) = self.0.get_mut(&LaunchId(dispatch.launch)) else {
-            return context.skip_record();
-        };
+    #[inline(always)]
+    pub fn add_dispatch(
+        &mut self,
+        context: &mut Context,
+        [launch, shape, position]: [u32; 3],
+        timing: Timing,
+    ) {
+        let Some(open) = self.0.get_mut(&LaunchId(launch)) else { return context.skip_record() };
         let revision = open.revision.borrow();
-        let Some(shape) = revision.shapes.get(&{ dispatch.shape }) else {
-            return context.skip_record();
-        };
+        let Some(shape) = revision.shapes.get(&shape) else { return context.skip_record() };
         if let Some(outstanding) = &mut open.outstanding {
             outstanding.take(&shape.candidates, shape.command.bytes);
         }
-        let timing = timing_of(dispatch.start, dispatch.end);
-        open.direct.push(Seen { shape: shape.clone(), position: dispatch.position, timing });
+        open.direct.push(Seen { shape: shape.clone(), position, timing });
     }
 
     pub fn add_edge(&mut self, context: &mut Context, edge: &LaunchEdge) {

@@ -47,11 +47,12 @@ impl Importer for Hip {
     fn import(&mut self, entry: &Entry, context: &mut Context) -> bool {
         match entry.record {
             Record::ShortDispatch(&ShortDispatch { launch, shape, position, start, duration }) => {
-                let end = start.saturating_add(duration.into());
-                self.launches
-                    .add_dispatch(context, &GraphDispatch { launch, shape, position, start, end });
+                let timing = timing_of(start, start.saturating_add(duration.into()));
+                self.launches.add_dispatch(context, [launch, shape, position], timing);
             }
-            Record::GraphDispatch(dispatch) => self.launches.add_dispatch(context, dispatch),
+            Record::GraphDispatch(&GraphDispatch { launch, shape, position, start, end }) => self
+                .launches
+                .add_dispatch(context, [launch, shape, position], timing_of(start, end)),
             Record::Shape(shape) => self.launches.add_shape(context, shape, entry.tail),
             Record::LaunchBegin(begin) => {
                 let caller = self.callers.caller(context, begin.call, entry.thread, begin.stream);
@@ -81,9 +82,9 @@ impl Importer for Hip {
                 self.name_kernel(&mut caller, request.work.kind);
                 self.backlog.add_request(caller, request, entry.tail);
             }
-            Record::EventBarrier(own) => {
-                self.barriers.submit(self.callers.caller(context, own.call, own.thread, own.stream), own)
-            }
+            Record::EventBarrier(own) => self
+                .barriers
+                .submit(self.callers.caller(context, own.call, own.thread, own.stream), own),
             Record::Scratch(scratch) => queue_events::add_scratch(context, entry.thread, scratch),
             Record::RequestFailed(failed) => self.backlog.drop_request(failed.call),
             _ => {
@@ -151,7 +152,9 @@ impl Hip {
     }
 
     fn complete(&mut self, context: &mut Context, work: WorkId, timing: Timing) {
-        if let Some(watched) = self.watched.remove(&work).and_then(|call| context.handed_over.get_mut(&call)) {
+        if let Some(watched) =
+            self.watched.remove(&work).and_then(|call| context.handed_over.get_mut(&call))
+        {
             watched.in_flight -= 1;
             watched.timings.push(timing);
         }

@@ -75,15 +75,18 @@ impl Launches {
             self.known.drain().for_each(|(_, exec)| context.emit(Event::Destroyed(exec)));
         }
         let mut work_ids = 0..;
-        let declare = |(kind, name, site, on_gpu): (NodeKind, &str, StackId, &HandedOver)| NodeDeclaration {
-            kind,
-            symbol: name.into(),
-            source: on_gpu.source.clone().or_else(|| context.definitions.source(site)),
-            attributes: Vec::from_iter(on_gpu.timings.first().map(|_| ("timed on", "the GPU".into()))),
-            stack: context.definitions.stack(site),
-            work_id: (kind == NodeKind::Task).then(|| work_ids.next()).flatten(),
-            ..Default::default()
-        };
+        let declare =
+            |(kind, name, site, on_gpu): (NodeKind, &str, StackId, &HandedOver)| NodeDeclaration {
+                kind,
+                symbol: name.into(),
+                source: on_gpu.source.clone().or_else(|| context.definitions.source(site)),
+                attributes: Vec::from_iter(
+                    on_gpu.timings.first().map(|_| ("timed on", "the GPU".into())),
+                ),
+                stack: context.definitions.stack(site),
+                work_id: (kind == NodeKind::Task).then(|| work_ids.next()).flatten(),
+                ..Default::default()
+            };
         let mut topology = Topology::new(Runtime::OpenMp, nodes.map(declare), layout.edges.clone());
         topology.source = region.site.and_then(|site| context.definitions.source(site));
         self.execs += 1;
@@ -123,7 +126,8 @@ impl Launches {
         result.caveats.extend(region.is_cut.then_some(TOO_LARGE));
         result.caveats.extend((!region.are_waits_known).then_some(WITHOUT_WAITS));
         self.launches = self.launches.wrapping_add(1);
-        let (launch, exec) = (LaunchId(self.launches), self.exec_of(context, &region, &layout, &on_gpus));
+        let (launch, exec) =
+            (LaunchId(self.launches), self.exec_of(context, &region, &layout, &on_gpus));
         let call = LaunchCall { exec, caller, time: region.start, is_paused: false };
         context.emit(Event::LaunchBegan(launch, call));
         context.emit(Event::LaunchEnded(launch, result));

@@ -133,10 +133,13 @@ impl Tasks {
                 }
             }
             Operation::TargetSubmit | Operation::TargetDataOp if begins => {
-                let call = context.enclosing.get(&entry.thread).and_then(|own| Some(own.as_ref()?.call));
+                let call =
+                    context.enclosing.get(&entry.thread).and_then(|own| Some(own.as_ref()?.call));
                 let place = self.threads.get(&entry.thread).and_then(|thread| thread.task);
                 let task = place.and_then(|place| self.task(place));
-                if let Some((task, call)) = task.filter(|task| task.flags & kind::TASK_IS_TARGET != 0).zip(call) {
+                if let Some((task, call)) =
+                    task.filter(|task| task.flags & kind::TASK_IS_TARGET != 0).zip(call)
+                {
                     task.handovers.push(call);
                     context.handed_over.insert(call, Default::default());
                 }
@@ -145,9 +148,13 @@ impl Tasks {
             _ => {}
         }
         let has_all_times = |region: &Region, context: &Context| {
-            region.handovers().all(|call| context.handed_over.get(call).is_none_or(|own| own.in_flight == 0))
+            region
+                .handovers()
+                .all(|call| context.handed_over.get(call).is_none_or(|own| own.in_flight == 0))
         };
-        while let Some((region, end)) = self.ended.pop_front_if(|(own, _)| has_all_times(own, context)) {
+        while let Some((region, end)) =
+            self.ended.pop_front_if(|(own, _)| has_all_times(own, context))
+        {
             self.launches.add(context, region, end);
         }
     }
