@@ -82,7 +82,8 @@ impl KernelNames {
     pub(crate) fn of(self, symbol: &str) -> String {
         match self {
             Self::Demangled => names::demangled(symbol),
-            Self::Mangled => symbol.into(),
+            // rocprofv3 gives the symbol of the kernel's descriptor.
+            Self::Mangled => format!("{symbol}.kd"),
             Self::Truncated => names::truncated(symbol),
         }
     }

@@ -108,7 +108,7 @@ fn convert_gives_what_the_run_gave_and_names_kernels_as_asked() {
     let lab = Lab::new();
     trace(&lab, "--hip-trace --kernel-trace -d DIR -o run -f csv");
     for (flags, name) in
-        [("-M", "_Z8kernel_cPii"), ("--truncate-kernels", "kernel_c"), ("", "kernel_c(int*, int)")]
+        [("-M", "_Z8kernel_cPii.kd"), ("--truncate-kernels", "kernel_c"), ("", "kernel_c(int*, int)")]
     {
         lab.dagprof(&format!("convert DIR -o later --output-format csv {flags}")).succeeded();
         assert!(distinct(&csv(&lab, "DIR/later_kernel_trace.csv"), "Kernel_Name").contains(&name));

@@ -28,7 +28,13 @@ pub struct Decimal(pub f64, pub usize);
 
 impl Fields for Decimal {
     fn write(&self, line: &mut Vec<u8>) {
-        line.extend_from_slice(format!("{:.*},", self.1, self.0).as_bytes());
+        let &Self(number, decimals) = self;
+        // As in rocprofv3, so that no small share reads as 0.
+        let text = match number > 0.0 && number <= 0.01 {
+            true => format!("{number:.3e},"),
+            false => format!("{number:.decimals$},"),
+        };
+        line.extend_from_slice(text.as_bytes());
     }
 }
 

@@ -3,7 +3,7 @@
 use super::signatures::Signatures;
 use crate::event::Event;
 use crate::model::{Label, NodeKind, Runtime, Timing};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use symbols::{Definitions, Source};
@@ -61,6 +61,8 @@ pub struct Context<'a> {
     pub(crate) signatures: Signatures,
     /// By the id of an enclosing call, for an importer that wants to know what became of it.
     pub(crate) handed_over: FxHashMap<u64, HandedOver>,
+    /// The enclosing calls of OpenMP whose work fell into a pause.
+    pub(crate) paused_calls: FxHashSet<u64>,
     pub(crate) events: Vec<Event>,
     pub(crate) skipped_records: u64,
 }

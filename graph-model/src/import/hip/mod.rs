@@ -125,7 +125,12 @@ impl Hip {
                 context.emit(Event::ContestedDispatch);
                 Some(Caller { thread, ..Caller::default() })
             }
-            None if hidden == 1 => None,
+            None if hidden == 1 => {
+                let enclosing = context.enclosing.get(&thread).and_then(Option::as_ref);
+                let of_openmp = enclosing.filter(|own| own.label.runtime == Runtime::OpenMp);
+                context.paused_calls.extend(of_openmp.map(|own| own.call));
+                None
+            }
             None => {
                 let mut caller = self.callers.caller(context, call, thread, stream);
                 // If another thread handed the packet on, its caller may be at other work by now.

@@ -39,7 +39,7 @@ impl Open {
         if let Some(end) = end {
             (self.call.span.end, self.call.kind) = (end, CallKind::OpenMpRange);
         }
-        if self.is_asked_for {
+        if !context.paused_calls.remove(&self.call.id) && self.is_asked_for {
             context.emit(Event::of_call(self.call, self.arguments));
         }
     }
