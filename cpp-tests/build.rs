@@ -1,4 +1,4 @@
 fn main() {
-    cxx_build::bridge("src/lib.rs").std("c++17").compile("bridge");
-    println!("cargo::rerun-if-changed=src/lib.rs");
+    cxx_build::bridge("src/bridge.rs").std("c++17").compile("bridge");
+    println!("cargo::rerun-if-changed=src/bridge.rs");
 }

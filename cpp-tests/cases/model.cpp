@@ -1,6 +1,6 @@
 // What the model makes of graphs whose calls fail, or whose objects go in an unusual order.
 #include <algorithm>
-#include <cpp-tests/src/lib.rs.h>
+#include <cpp-tests/src/bridge.rs.h>
 #include <gtest/gtest.h>
 #include <optional>
 #include <sycl/ext/oneapi/experimental/graph.hpp>

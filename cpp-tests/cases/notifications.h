@@ -1,6 +1,6 @@
 // The four functions that XPTI's own tests ask of their subscriber.
 #pragma once
-#include <cpp-tests/src/lib.rs.h>
+#include <cpp-tests/src/bridge.rs.h>
 #include <string>
 
 inline bool queryReceivedNotifications(uint16_t &kind, std::string &message) {

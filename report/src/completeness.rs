@@ -55,7 +55,10 @@ pub fn sentences(report: &Report, detail: Detail) -> Vec<String> {
             .inspect(|end| ended.entry(end.to_string()).or_default().push(process.origin.pid));
     }
     sentences.extend(ended.iter().map(|(how, pids)| {
-        let noun = if pids.len() == 1 { "Process" } else { "Processes" };
+        let (noun, how) = match pids.len() {
+            1 => ("Process", how.clone()),
+            _ => ("Processes", how.replace(" its ", " their ")),
+        };
         format!("{noun} {} ended by {how}.", list(pids.iter().map(u32::to_string), 4))
     }));
     let remarks = report.processes.iter().flat_map(|process| process.remarks.iter().cloned());

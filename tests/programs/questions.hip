@@ -196,7 +196,7 @@ static void alternating(hipGraph_t graph) {
 }
 
 // A step of three kernels, as a graph or, with `plain 1`, without. `solve` takes `us`. A host node
-// takes `host_us`, and the program calls _exit after `exit_after` steps.
+// takes `host_us`, and the program is killed after `killed_after` steps.
 static void steps(hipGraph_t graph) {
   const Timed step[] = {
       {load, 500'000}, {solve, 1000 * number(arguments, "us", 2000)}, {store, 300'000}};
@@ -218,7 +218,7 @@ static void steps(hipGraph_t graph) {
         CHECK(hipLaunchKernel(own.func, own.gridDim, own.blockDim, own.kernelParams, 0, stream));
     }
     CHECK(hipStreamSynchronize(stream));
-    if (done == number(arguments, "exit_after")) _exit(0);
+    if (done == number(arguments, "killed_after")) raise(SIGKILL);
   }
 }
 

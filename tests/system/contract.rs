@@ -81,7 +81,7 @@ fn rocpd_with_launches_alone() {
     let query = |query| sql(&lab, "DIR/out_results.db", query);
     let launches = "SELECT graph_exec_id, count(*), sum(kernel_dispatch_count), min(0 < start AND start <= end) FROM rocpd_graph_launch GROUP BY 1";
     assert_eq!(query(launches), ["1|50|300|1", "2|51|306|1"]);
-    assert_eq!(query("SELECT value FROM rocpd_metadata WHERE tag = 'schema_version'"), ["3.0.3"]);
+    assert_eq!(query("SELECT value FROM rocpd_metadata WHERE tag = 'schema_version'"), ["3.0.4"]);
     for table in ["rocpd_kernel_dispatch", "rocpd_memory_copy"] {
         assert!(
             sql(

@@ -93,12 +93,12 @@ fn a_real_run_is_compared_with_or_without_graphs_and_a_cut_one_is_not_passed() {
         ("plain", "plain 1"),
         ("plain_again", "plain 1"),
         ("slower", "plain 1 us 3000"),
-        ("cut", "exit_after 11"),
         ("short_host", "host_us 100"),
         ("long_host", "host_us 20000"),
     ] {
         trace(&lab, folder, &format!("steps {arguments}"));
     }
+    lab.trace_with("-d cut", &program("questions.hip"), "steps killed_after 11");
     for (runs, status, said) in [
         ("plain plain_again", 0, "Gate passed"),
         ("plain graph", 0, "Gate passed"),

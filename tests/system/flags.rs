@@ -27,7 +27,7 @@ fn what_is_not_offered_is_refused_by_name_before_the_start() {
         "--pmc SQ_WAVES",
         "--pc-sampling-unit=time",
         "--att",
-        "--hsa-trace true",
+        "--kfd-trace true",
         "-E counters.yaml",
     ] {
         let name = flags.split([' ', '=']).next().unwrap();
@@ -73,6 +73,7 @@ fn keys_name_the_folder_and_the_files() {
     );
     let endings = [
         "agent_info.csv",
+        "hsa_api_trace.csv",
         "kernel_trace.csv",
         "marker_api_trace.csv",
         "memory_copy_trace.csv",
@@ -107,9 +108,11 @@ fn processes_and_ranks_with_one_name_keep_their_own_files() {
 fn convert_gives_what_the_run_gave_and_names_kernels_as_asked() {
     let lab = Lab::new();
     trace(&lab, "--hip-trace --kernel-trace -d DIR -o run -f csv");
-    for (flags, name) in
-        [("-M", "_Z8kernel_cPii.kd"), ("--truncate-kernels", "kernel_c"), ("", "kernel_c(int*, int)")]
-    {
+    for (flags, name) in [
+        ("-M", "_Z8kernel_cPii.kd"),
+        ("--truncate-kernels", "kernel_c"),
+        ("", "kernel_c(int*, int)"),
+    ] {
         lab.dagprof(&format!("convert DIR -o later --output-format csv {flags}")).succeeded();
         assert!(distinct(&csv(&lab, "DIR/later_kernel_trace.csv"), "Kernel_Name").contains(&name));
     }

@@ -11,11 +11,11 @@ fn the_cpp_cases_pass() {
     // With DPC++'s own C++ library, which the bridge is linked against.
     let mut cargo = workspace::cargo();
     cargo.env("CXX", DPCPP.path("bin/x86_64-conda-linux-gnu-g++"));
-    xtask::run(cargo.args(["build", "--package", "cpp-tests"])).unwrap();
+    xtask::run(cargo.args(["build", "--workspace", "--example", "cpp_tests"])).unwrap();
     let (cases, libraries) = (workspace::root().join("cpp-tests/cases"), GOOGLETEST.path("lib"));
     let mut flags = compile::googletest_flags();
     flags.extend(
-        [cases.join("model.cpp"), workspace::target_dir().join("debug/libcpp_tests.a")]
+        [cases.join("model.cpp"), workspace::target_dir().join("debug/examples/libcpp_tests.a")]
             .map(OsString::from),
     );
     flags.extend(["-lgtest", "-lgtest_main", "-Wl,--allow-shlib-undefined"].map(OsString::from));

@@ -166,8 +166,9 @@ fn workers_that_are_killed_leave_a_trace_each() {
     assert_eq!(each(&report["graphs"], "launches"), json!(vec![1; 8]));
     for process in list(&report["processes"]) {
         assert_has(&lab.text(), &format!("Process {}: ", process["pid"]));
-        assert_has(&run.stderr, &format!("Process {} did not finish", process["pid"]));
+        assert_eq!(process["ended_by"], "SIGKILL from its parent");
     }
+    assert_has(&run.stderr, "ended by SIGKILL from their parent.");
     lab.dagprof("convert -f csv -d out -o fixed").succeeded();
     let files = names_in(&lab, "out").into_iter().filter(|name| name.ends_with("kernel_trace.csv"));
     assert_eq!(Vec::from_iter(files.map(|name| csv(&lab, &format!("out/{name}")).len())), [1; 8]);

@@ -107,7 +107,8 @@ fn the_contract_holds_for_a_target_program() {
     assert_eq!(query("SELECT count(*) FROM samples WHERE name = 'omp_work'"), ["0"]);
     assert_eq!(query("SELECT count(*) FROM regions WHERE name = 'omp_parallel_begin'"), ["0"]);
 
-    let paused = operations(&gpu_lab(true), "--ompt-trace=target --selected-regions", &for_gpu(), "target");
+    let paused =
+        operations(&gpu_lab(true), "--ompt-trace=target --selected-regions", &for_gpu(), "target");
     assert!(!paused.contains(&"omp_target_submit_emi".into()), "{paused:?}");
 }
 

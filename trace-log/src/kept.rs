@@ -134,8 +134,8 @@ impl Kept {
         let (file, mut finished) = (File::options().read(true).write(true).open(log)?, [0; 4]);
         file.read_exact_at(&mut finished, offset_of!(FileHeader, finished) as u64)?;
         // A process that ends seals the chunks that its threads are still writing to.
-        for position in self.positions.iter().filter(|own| own.is_at_end == 1 && finished == [0; 4])
-        {
+        let is_open = u32::from_le_bytes(finished) != crate::ending::FINISHED;
+        for position in self.positions.iter().filter(|own| own.is_at_end == 1 && is_open) {
             file.write_all_at(FREE_MAGIC.as_bytes(), position.offset)?;
         }
         Ok(bytes.len() as u64)

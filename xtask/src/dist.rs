@@ -38,8 +38,12 @@ fn compile(mut builder: Command, folder: &Path, cargo_flags: &[String]) -> Resul
 pub fn build_wheel(folder: &Path, cargo_flags: &[String]) -> Result<PathBuf> {
     let mut maturin = workspace::builder(MATURIN.path("bin/maturin"));
     maturin.env("DAGPROF_PREBUILT_COLLECTORS", folder.join("release"));
-    let flags = [cargo_flags, &["--compatibility=manylinux_2_28".into()]].concat();
-    compile(maturin, folder, &flags).map(|()| folder.join("wheels").join(WHEEL))
+    let flags = [
+        cargo_flags,
+        &["--compatibility=manylinux_2_28".into(), format!("--out={}", folder.display())],
+    ]
+    .concat();
+    compile(maturin, folder, &flags).map(|()| folder.join(WHEEL))
 }
 
 /// Builds in `folder`, and returns the tarball's path there.

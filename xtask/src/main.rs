@@ -58,14 +58,17 @@ fn install_everything() -> Result<()> {
 }
 
 fn generate_bindings(arguments: &[&str]) -> Result<()> {
-    run(workspace::cargo()
-        .args(["run", "--package", "generate-bindings", "--example", "generate", "--"])
+    // With the features of the whole workspace, it shares its crates with the tests.
+    run(workspace::cargo().args(["build", "--workspace", "--example", "generate"]))?;
+    run(std::process::Command::new(workspace::target_dir().join("debug/examples/generate"))
         .args(arguments))
 }
 
 /// All but the tests that use no HIP, choose their release, or are about what is done with a log.
 fn test_again_on_hip_7() -> Result<()> {
-    let others = "clients:: cuda:: findings:: googletest:: installs:: openmp:: pages:: python:: pytorch:: servers:: steps:: sycl_ _on_the_pinned_release _on_debians_hip_";
+    let others = "archives:: clients:: cuda:: damage:: diffs:: findings:: googletest:: installs:: jobs:: openmp:: \
+        pages:: perfetto:: python:: pytorch:: questions:: servers:: source_lines:: steps:: sycl_ \
+        _on_the_pinned_release _on_debians_hip_";
     let mut cargo = workspace::cargo();
     cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
     cargo.args(["test", "--workspace", "--test", "system", "--"]);
