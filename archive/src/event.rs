@@ -55,6 +55,35 @@ pub enum Event {
     End {
         is_repair: bool,
     },
+    /// The program has put an address in this memory into data, where no link can mark it.
+    Pointed {
+        id: Id,
+        addresses: Range<u64>,
+        /// Whether that data is other memory, and not a kernel's argument.
+        is_from_memory: bool,
+    },
+    /// A `__managed__` variable.
+    Managed {
+        id: Id,
+        name: String,
+        binary: Id,
+        size: u64,
+        alignment: u32,
+    },
+    /// A host function has run, and changed these bytes.
+    Effect {
+        function: Id,
+        writes: Vec<Bytes>,
+    },
+    /// A record of the trace log's format that defines a stack, or a text or a file for one.
+    Definition {
+        kind: u8,
+        bytes: Vec<u8>,
+    },
+    /// The stack of the next call.
+    Site(u32),
+    /// This many of the events that follow can be played again and again.
+    Repeatable(u64),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,6 +153,14 @@ pub enum Target {
     },
     /// It stores this pitch, on which later calls rely.
     Pitch(u64),
+    /// A host function, whose recorded effects take its place.
+    HostFunction {
+        id: Id,
+        /// Whether it is given a stream and a status too.
+        is_stream_callback: bool,
+    },
+    /// What that function is given.
+    HostData(Id),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +172,8 @@ pub enum MemoryKind {
     StreamOrdered,
     /// Not fresh, or not there yet: a symbol, another view of host memory, or a graph's.
     Given,
+    /// Addresses alone, which the program maps itself.
+    Reserved,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -162,6 +201,42 @@ pub struct Blob {
 impl Call {
     pub fn has_failed(&self) -> bool {
         self.result != 0 && !self.function.starts_with("roctx")
+    }
+
+    /// Whether the call stores a handle there. A link to what it held before is then of little use.
+    pub fn overwrites(&self, place: &Link) -> bool {
+        let is_there = |link: &&Link| (link.block, link.offset) == (place.block, place.offset);
+        self.links.iter().filter(is_there).any(|link| matches!(link.target, Target::NewHandle(_)))
+    }
+
+    /// The ids of what it is given.
+    pub fn used(&self) -> impl Iterator<Item = Id> {
+        self.links.iter().filter_map(|link| match link.target {
+            Target::Known { .. } if self.overwrites(link) => None,
+            Target::Known { id, .. } | Target::HostFunction { id, .. } => Some(id),
+            _ => None,
+        })
+    }
+
+    pub fn made(&self) -> impl Iterator<Item = Id> {
+        self.links.iter().flat_map(|link| match link.target {
+            Target::NewHandle(id) | Target::NewMemory { id, .. } => id..id.saturating_add(1),
+            Target::NewHandles { first, count } => first..first.saturating_add(count.into()),
+            _ => 0..0,
+        })
+    }
+
+    /// The id and the offset that an argument holds.
+    pub fn known_at(&self, argument: usize) -> Option<(Id, i64)> {
+        self.links.iter().find_map(|link| match link.target {
+            Target::Known { id, offset } if link.block as usize == argument => Some((id, offset)),
+            _ => None,
+        })
+    }
+
+    /// An argument of 8 bytes, as it was recorded.
+    pub fn word(&self, argument: usize) -> Option<u64> {
+        self.blocks.get(argument)?.first_chunk().copied().map(u64::from_le_bytes)
     }
 }
 

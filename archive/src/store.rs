@@ -3,6 +3,7 @@
 use crate::error::At;
 use crate::{Blob, Error, Piece, Problem, folder};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use twox_hash::XxHash3_128;
 
@@ -14,6 +15,7 @@ const SAMPLE_BYTES: usize = 16 << 10;
 
 const BLOBS: &str = "blobs";
 const IMAGES: &str = "code_objects";
+const DRAFT: &str = "compressing";
 const RAW: u8 = 0;
 const LZ4: u8 = 1;
 
@@ -59,20 +61,48 @@ impl Store {
         self.folder.join(format!("{IMAGES}/{:032x}.hsaco", blob.hash))
     }
 
-    pub(crate) fn put_piece(&mut self, bytes: &[u8], size_limit: u64) -> Result<Piece, Error> {
+    /// Also gives the blob if it is new, and so has yet to be [compressed](Self::compress).
+    pub(crate) fn put_plain_piece(
+        &self,
+        bytes: &[u8],
+        size_limit: u64,
+    ) -> Result<(Piece, Option<Blob>), Error> {
         if bytes.len() <= MAX_INLINE_BYTES {
-            return Ok(Piece::Inline(bytes.into()));
+            return Ok((Piece::Inline(bytes.into()), None));
         }
         let blob = Blob::of(bytes);
-        let (path, packed) = (self.blob_path(blob), &mut self.packed);
-        if !path.exists() {
-            let parts = match seems_compressible(bytes, packed).then(|| compress(bytes, packed)) {
-                Some(length) if length < bytes.len() => [&[LZ4], &packed[..length]],
-                _ => [&[RAW], bytes],
-            };
-            write_new(&path, &parts, size_limit)?;
+        let path = self.blob_path(blob);
+        let is_new = !path.exists();
+        if is_new {
+            write_new(&path, &[&[RAW], bytes], size_limit)?;
         }
-        Ok(Piece::Stored(blob))
+        Ok((Piece::Stored(blob), is_new.then_some(blob)))
+    }
+
+    /// Replaces a plain blob in one step, if that makes it smaller.
+    pub fn compress(&mut self, blob: Blob) -> Result<(), Error> {
+        let (path, packed) = (self.blob_path(blob), &mut self.packed);
+        let file = open_blob(&path, blob, PIECE_BYTES as u64).at(&path)?;
+        let mut bytes = Vec::new();
+        let mut is_worth_it = false;
+        for start in (0..blob.length).step_by(PIECE_BYTES / 4) {
+            bytes.resize(SAMPLE_BYTES.min((blob.length - start) as usize), 0);
+            file.read_exact_at(&mut bytes, 1 + start).at(&path)?;
+            // Measured data and weights hardly shrink, and trying takes longer than writing them.
+            is_worth_it |= compress(&bytes, packed) < bytes.len() * 3 / 4;
+        }
+        if !is_worth_it {
+            return Ok(());
+        }
+        bytes.resize(blob.length as usize, 0);
+        file.read_exact_at(&mut bytes, 1).at(&path)?;
+        let (length, draft) = (compress(&bytes, packed), self.folder.join(DRAFT));
+        if length >= bytes.len() {
+            return Ok(());
+        }
+        write_new(&draft, &[&[LZ4], &packed[..length]], u64::MAX)
+            .and_then(|()| std::fs::rename(&draft, &path).at(&path))
+            .inspect_err(|_| drop(std::fs::remove_file(&draft)))
     }
 
     /// Stored as it is, so that other tools can disassemble it.
@@ -156,11 +186,4 @@ fn compress(bytes: &[u8], packed: &mut Vec<u8>) -> usize {
     let room = lz4_flex::block::get_maximum_output_size(bytes.len());
     packed.resize(room.max(packed.len()), 0);
     lz4_flex::block::compress_into(bytes, packed).unwrap_or(usize::MAX)
-}
-
-/// Measured data and weights hardly shrink, and trying takes longer than writing them.
-fn seems_compressible(bytes: &[u8], packed: &mut Vec<u8>) -> bool {
-    let mut samples =
-        bytes.chunks(PIECE_BYTES / 4).map(|part| &part[..part.len().min(SAMPLE_BYTES)]);
-    samples.any(|sample| compress(sample, packed) < sample.len() * 3 / 4)
 }

@@ -62,7 +62,18 @@ impl Writer {
 
     /// `bytes` are at most [`crate::PIECE_BYTES`].
     pub fn put_piece(&mut self, bytes: &[u8]) -> Result<Piece, Error> {
-        self.store.put_piece(bytes, self.size_limit)
+        let (piece, new) = self.put_plain_piece(bytes)?;
+        new.map_or(Ok(()), |blob| self.store.compress(blob)).map(|()| piece)
+    }
+
+    /// The same, but a new blob is left for [`Store::compress`], and is returned for that.
+    pub fn put_plain_piece(&mut self, bytes: &[u8]) -> Result<(Piece, Option<Blob>), Error> {
+        self.store.put_plain_piece(bytes, self.size_limit)
+    }
+
+    /// The process's.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn put_image(&mut self, bytes: &[u8]) -> Result<Blob, Error> {

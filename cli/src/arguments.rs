@@ -59,6 +59,8 @@ pub enum Subcommand {
     },
     /// Replay a recorded HIP program, and compare its results
     Replay(Box<playback::Options>),
+    /// Cut one graph launch out of a recording, as a small archive that replays alone
+    Extract(playback::Extract),
     /// Name the runtimes on this machine, say what would stop tracing, and try it on the GPU
     Doctor {
         /// Compare traced and untraced runs on each GPU, and print a block for a bug report

@@ -63,6 +63,9 @@ fn run() -> Result<ExitCode> {
         (Some(Subcommand::Top(top)), _) => top::run(&top).map(|()| ExitCode::SUCCESS),
         (Some(Subcommand::Seal { trace }), _) => sealing::run(&trace).map(|()| ExitCode::SUCCESS),
         (Some(Subcommand::Replay(options)), _) => Ok(playback::perform(*options)),
+        (Some(Subcommand::Extract(wanted)), _) => {
+            playback::extract(&wanted).map(|()| ExitCode::SUCCESS)
+        }
         (Some(Subcommand::Doctor { run_graph: true, .. }), _) => {
             doctor::run_graph().map(|()| ExitCode::SUCCESS)
         }

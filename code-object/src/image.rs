@@ -55,6 +55,34 @@ pub fn image_length<'a>(start: impl Fn(usize) -> Option<&'a [u8]>) -> Option<usi
     Some(ends.fold(sections.max(segments), usize::max))
 }
 
+/// A bundle without the code for other processors than these, such as `gfx90a`. `None` if it is no
+/// plain bundle, or has no code of their own.
+pub fn for_processors(image: &[u8], processors: &[String]) -> Option<Vec<u8>> {
+    let (places, end) =
+        image.starts_with(BUNDLE).then(|| entries(&|length| image.get(..length)))??;
+    let (mut kept, mut at) = (Vec::new(), BUNDLE.len() + 8);
+    for place in places {
+        let name = image.get(at + 24..)?.get(..number::<8>(image, at + 16)?)?;
+        at += 24 + name.len();
+        let processor = str::from_utf8(name).ok()?.rsplit("--").next()?.split(':').next()?;
+        if place.is_empty() || processors.iter().any(|own| own == processor) {
+            kept.push((name, image.get(place)?));
+        }
+    }
+    kept.iter().find(|(_, code)| !code.is_empty())?;
+    let (mut list, mut bundle) = ([BUNDLE, &kept.len().to_le_bytes()].concat(), vec![0; end]);
+    for (name, code) in kept {
+        bundle.resize(bundle.len().next_multiple_of(4096), 0);
+        list.extend(
+            [bundle.len(), code.len(), name.len()].iter().flat_map(|own| own.to_le_bytes()),
+        );
+        list.extend(name);
+        bundle.extend(code);
+    }
+    bundle[..list.len()].copy_from_slice(&list);
+    Some(bundle)
+}
+
 /// Those of a compressed bundle are not found.
 pub fn code_objects(image: &[u8]) -> Vec<&[u8]> {
     let bundled = image.starts_with(BUNDLE).then(|| entries(&|length| image.get(..length)));

@@ -9,5 +9,5 @@ mod metadata;
 
 pub use blit::{Blit, Operation, Region, Source};
 pub use descriptor::{Descriptor, Registers};
-pub use image::{code_objects, image_length};
+pub use image::{code_objects, for_processors, image_length};
 pub use metadata::{Argument, Error, Kernel, kernels};

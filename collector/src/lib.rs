@@ -27,4 +27,5 @@ pub use guards::{lock, without_signals};
 pub use imports::{Import, imports};
 pub use log::Log;
 pub use pointers::{c_bytes, c_slice};
+pub use stack::{Journal, Stacks, intern_this_thread};
 pub use stderr::warn;

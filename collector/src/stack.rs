@@ -67,6 +67,14 @@ struct Frames {
     last: [usize; 2],
 }
 
+/// The calling thread's stack, with Python's frames where it has any that can be read.
+pub fn intern_this_thread(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
+    match python::frames::of_this_thread() {
+        Some(Ok(frames)) => intern_with_python(log, stacks, frames),
+        _ => intern_current(log, stacks, 0..0),
+    }
+}
+
 /// Up to the first frame with code in `last`. Never inlined, so that a place in its frame tells how
 /// deep the stack is.
 #[inline(never)]

@@ -9,6 +9,20 @@ use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_ushort, c_void};
 const TAKING_PATHS: [&str; 4] =
     ["hipModuleLoad", "hipGraphDebugDotPrint", "hipLinkAddFile", "hipLibraryLoadFromFile"];
 
+pub const THREAD_STREAM: u64 = 2;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Null,
+    OfThread,
+    Made(archive::Id),
+}
+
+/// An id for the thread's own stream, above those of any archive.
+pub fn id_of_own_stream(thread: u32) -> archive::Id {
+    1 << 62 | u64::from(thread)
+}
+
 pub struct Function {
     pub name: &'static str,
     pub parameters: &'static [&'static str],
@@ -74,6 +88,7 @@ impl Function {
             "hipModuleLoad" | "hipModuleLoadDataEx" | "hipModuleLoadFatBinary" => {
                 "hipModuleLoadData"
             }
+            "hipLibraryLoadFromFile" => "hipLibraryLoadData",
             // The program went on because the work was done.
             "hipEventQuery" => "hipEventSynchronize",
             "hipStreamQuery" => "hipStreamSynchronize",
@@ -81,6 +96,19 @@ impl Function {
             _ => name,
         };
         Self::named(own).filter(|_| !TAKING_PATHS.contains(&own))
+    }
+
+    /// The stream of a recorded call, if it takes one or implies the thread's own.
+    pub fn stream_in(&self, call: &archive::Call) -> Option<Stream> {
+        let index = self.stream_index();
+        Some(
+            match (index.and_then(|own| call.known_at(own)), index.and_then(|own| call.word(own))) {
+                (Some((id, _)), _) => Stream::Made(id),
+                (_, Some(THREAD_STREAM)) => Stream::OfThread,
+                _ if self.name.ends_with("_spt") => Stream::OfThread,
+                _ => index.map(|_| Stream::Null)?,
+            },
+        )
     }
 
     /// Which argument holds its stream.

@@ -69,10 +69,47 @@ impl Hip {
         Ok(count)
     }
 
+    /// As in `gfx90a`.
+    pub fn processor(self, device: i32) -> Result<String> {
+        // SAFETY: zeros are valid properties, among which HIP stores a C string.
+        unsafe {
+            let mut properties = std::mem::zeroed::<bindings::hip::hipDeviceProp_tR0600>();
+            call!(self, hipGetDevicePropertiesR0600(&raw mut properties, device))?;
+            let name = CStr::from_ptr(properties.gcnArchName.as_ptr()).to_string_lossy();
+            Ok(name.split(':').next().unwrap_or_default().into())
+        }
+    }
+
     pub fn device(self) -> Result<i32> {
         let mut device = 0_i32;
         // SAFETY: the result has a place.
         unsafe { call!(self, hipGetDevice(&raw mut device)) }.map(|()| device)
+    }
+
+    /// The last node of the capture that the stream is in, which is null before the first.
+    pub fn last_captured(self, stream: u64) -> Result<Option<u64>> {
+        let (mut status, mut nodes, mut count) = (0_u32, std::ptr::null::<u64>(), 0_usize);
+        // SAFETY: HIP checks the stream, each result has a place, and the list has that length.
+        unsafe {
+            if stream > 1 {
+                call!(
+                    self,
+                    hipStreamGetCaptureInfo_v2(
+                        stream,
+                        &raw mut status,
+                        0_u64,
+                        0_u64,
+                        &raw mut nodes,
+                        &raw mut count
+                    )
+                )?;
+            }
+            Ok((status != 0).then(|| count.checked_sub(1).map_or(0, |last| *nodes.add(last))))
+        }
+    }
+
+    pub fn is_capturing(self, stream: u64) -> Result<bool> {
+        self.last_captured(stream).map(|node| node.is_some())
     }
 
     /// Runs calls that another thread's capture would otherwise forbid.

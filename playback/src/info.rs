@@ -69,6 +69,19 @@ pub fn line(event: &Event) -> String {
         Event::Unsupported(what) => format!("cannot be replayed: {what}"),
         Event::ThreadEnd(thread) => format!("thread {thread} ends"),
         Event::End { .. } => "end".into(),
+        Event::Pointed { id, addresses, .. } => {
+            format!("data points to #{id}, at {:#x}", addresses.start)
+        }
+        Event::Managed { id, name, .. } => format!("#{id} is the managed variable {name}"),
+        Event::Effect { function, writes } => {
+            format!(
+                "host function #{function} wrote {} bytes",
+                writes.iter().map(Bytes::length).fold(0, u64::saturating_add)
+            )
+        }
+        Event::Definition { .. } => "part of a call stack".into(),
+        Event::Site(stack) => format!("the next call has stack {stack}"),
+        Event::Repeatable(events) => format!("the next {events} events can be repeated"),
     }
 }
 

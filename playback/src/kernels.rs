@@ -91,6 +91,37 @@ pub unsafe fn register_variable(
     Ok(shadow)
 }
 
+/// Returns its address.
+///
+/// # Safety
+/// `binary` comes from `register_binary`.
+pub unsafe fn register_managed(
+    hip: Hip,
+    binary: u64,
+    name: &str,
+    size: u64,
+    alignment: u32,
+) -> Result<u64> {
+    type Register = unsafe extern "C" fn(u64, *mut u64, *mut u8, *const c_char, u64, u32);
+    // Its first value comes as an input.
+    let zeros =
+        memmap2::MmapMut::map_anon(size as usize).context("a managed variable is too large")?;
+    let (pointer, zeros) = (Box::into_raw(Box::new(0)), Box::leak(Box::new(zeros)).as_mut_ptr());
+    // SAFETY: that is the function's type, and all that it is given stays.
+    unsafe {
+        hip.function::<Register>("__hipRegisterManagedVar")?(
+            binary,
+            pointer,
+            zeros,
+            lasting(name)?,
+            size,
+            alignment,
+        );
+        ensure!(*pointer != 0, "HIP gives the managed variable {name} no memory");
+        Ok(*pointer)
+    }
+}
+
 fn is_called(symbol: &str, name: &str) -> bool {
     symbol == name || short(symbol) == name || truncated(symbol) == name
 }

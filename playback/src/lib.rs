@@ -4,19 +4,27 @@
 //! a program. Describing and repairing one run nothing.
 
 mod arguments;
+mod bisect;
 mod compare;
+mod concurrent;
+mod effects;
+mod extract;
 mod functions;
 mod hip;
+mod host_memory;
 mod info;
 mod kernels;
 mod memory;
 mod options;
+mod placement;
 mod player;
+mod replay;
 mod survey;
 mod threads;
 mod verdict;
 mod watch;
 
+pub use extract::{Extract, extract};
 pub use hip::Hip;
 pub use options::Options;
 
@@ -25,7 +33,9 @@ use archive::Ending;
 use clap::Parser;
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// `words` start with the command's name.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -47,16 +57,35 @@ pub fn perform(options: Options) -> ExitCode {
     })
 }
 
-fn run(options: Options) -> Result<ExitCode> {
-    let folders = archive::processes(&options.archive)?;
-    if !(options.repair || options.info || options.events) {
-        let [folder] = &folders[..] else {
-            let names = folders.iter().map(|folder| folder.display().to_string());
-            let (count, names) = (folders.len(), Vec::from_iter(names.take(8)).join(", "));
-            bail!("the archive holds {count} processes; name one of their folders: {names}");
-        };
-        return player::replay(folder, options);
+fn only_process(archive: &Path) -> Result<PathBuf> {
+    let folders = archive::processes(archive)?;
+    let [folder] = &folders[..] else {
+        let names = folders.iter().map(|folder| folder.display().to_string());
+        let (count, names) = (folders.len(), Vec::from_iter(names.take(8)).join(", "));
+        bail!("the archive holds {count} processes; name one of their folders: {names}");
+    };
+    Ok(folder.clone())
+}
+
+fn play(options: Options) -> Result<ExitCode> {
+    let (folder, is_concurrent) = (only_process(&options.archive)?, options.concurrent);
+    if options.bisect {
+        return bisect::run(&folder, options);
     }
+    let mut replay = replay::Replay::start(&folder, options)?;
+    let stopped_at = if is_concurrent {
+        concurrent::run(replay.player, &mut replay.events)
+    } else {
+        replay.run()
+    }?;
+    lock(replay.player).conclude(stopped_at)
+}
+
+fn run(options: Options) -> Result<ExitCode> {
+    if !(options.repair || options.info || options.events) {
+        return play(options);
+    }
+    let folders = archive::processes(&options.archive)?;
     let mut status = ExitCode::SUCCESS;
     for folder in &folders {
         let handle = || -> Result<()> {
@@ -94,4 +123,8 @@ fn say(line: impl std::fmt::Display) {
 
 fn log(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "hrr-playback: {}", printable(line));
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,43 +1,85 @@
-//! This run's memory: zeroing it, and reaching the host's part of it.
+//! The memory that exists at this point of the replay, and zeroing what is new.
 
 use crate::{Hip, call};
-use anyhow::{Context, Result, ensure};
-use archive::{Bytes, Id, MemoryKind, Store};
-use memmap2::{MmapMut, MmapOptions};
-use rustc_hash::FxHashMap;
+use anyhow::Result;
+use archive::{Id, MemoryKind};
+use bindings::hip::hipMemcpyDefault;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 const NON_BLOCKING: u32 = 1;
 
+/// An allocation, or one mapping in reserved addresses.
+#[derive(Clone)]
+pub struct Part {
+    pub id: Id,
+    /// From the start of what the id names.
+    pub offset: u64,
+    pub addresses: Range<u64>,
+    pub is_on_host: bool,
+    pub device: i32,
+    /// The module or fat binary whose variable it is.
+    pub owner: Option<Id>,
+}
+
 #[derive(Default)]
 pub struct Memory {
-    on_host: FxHashMap<Id, Range<u64>>,
-    buffers: FxHashMap<Id, MmapMut>,
+    /// By their first address.
+    pub parts: BTreeMap<u64, Part>,
+    /// The size of each mapping that the program has made, by its first address.
+    pub mappings: BTreeMap<u64, u64>,
+    /// The handles of physical memory that has not been mapped yet.
+    pub fresh_handles: FxHashSet<Id>,
+    /// The first addresses of their mappings, until access is given.
+    pub fresh_parts: FxHashSet<u64>,
     /// By device. The null stream would wait for the program's streams, and break their captures.
     zeroing_streams: FxHashMap<i32, u64>,
-    piece: Vec<u8>,
+}
+
+impl Part {
+    pub fn size(&self) -> u64 {
+        self.addresses.end - self.addresses.start
+    }
+
+    /// The offsets in it, in pieces of this size.
+    pub fn pieces(&self, size: u64) -> impl Iterator<Item = Range<u64>> {
+        (0..self.size())
+            .step_by(size as usize)
+            .map(move |start| start..self.size().min(start + size))
+    }
+
+    /// # Safety
+    /// The part exists and has these offsets, and no work is in flight.
+    pub unsafe fn read(&self, hip: Hip, offsets: Range<u64>) -> Result<Vec<u8>> {
+        let (start, length) =
+            (self.addresses.start + offsets.start, (offsets.end - offsets.start) as usize);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.is_on_host {
+                return Ok(std::slice::from_raw_parts(start as *const u8, length).into());
+            }
+            let mut bytes = vec![0_u8; length];
+            call!(hip, hipMemcpy(bytes.as_mut_ptr(), start, length, hipMemcpyDefault))
+                .map(|()| bytes)
+        }
+    }
 }
 
 impl Memory {
-    /// Returns its address.
-    pub fn add_buffer(&mut self, id: Id, size: u64, page_offset: u16) -> Result<u64> {
-        let length = size.saturating_add(page_offset.into()).max(1) as usize;
-        let mapped = MmapOptions::new().len(length).no_reserve_swap().map_anon();
-        let mut buffer =
-            mapped.with_context(|| format!("cannot get {size} bytes of host memory"))?;
-        let start = buffer.as_mut_ptr().expose_provenance() as u64 + u64::from(page_offset);
-        self.buffers.insert(id, buffer);
-        self.on_host.insert(id, start..start + size);
-        Ok(start)
+    pub fn add(&mut self, part: Part) {
+        self.parts.insert(part.addresses.start, part);
     }
 
-    pub fn add_shared(&mut self, id: Id, range: Range<u64>) {
-        self.on_host.insert(id, range);
-    }
-
-    pub fn release(&mut self, id: Id) {
-        self.on_host.remove(&id);
-        self.buffers.remove(&id);
+    /// Gives the part that a word points into, or to the end of.
+    pub fn pointer_finder<'a>(&'a self) -> impl Fn(u64) -> Option<&'a Part> {
+        let first = self.parts.keys().next().copied().unwrap_or(0);
+        let span = self.parts.values().next_back().map_or(0, |last| last.addresses.end - first);
+        move |word| {
+            let (_, part) = (word.wrapping_sub(first) <= span)
+                .then(|| self.parts.range(..=word).next_back())??;
+            (word <= part.addresses.end).then_some(part)
+        }
     }
 
     pub fn forget_streams_of(&mut self, device: i32) {
@@ -57,7 +99,7 @@ impl Memory {
         // SAFETY: the caller's promise.
         unsafe {
             match kind {
-                MemoryKind::Given => {}
+                MemoryKind::Given | MemoryKind::Reserved => {}
                 MemoryKind::Shared => (start as *mut u8).write_bytes(0, size as usize),
                 MemoryKind::StreamOrdered => {
                     call!(hip, hipMemsetAsync(start, 0_i32, size, stream))?
@@ -70,41 +112,6 @@ impl Memory {
                     call!(hip, hipMemsetAsync(start, 0_i32, size, *own))?;
                     call!(hip, hipStreamSynchronize(*own))
                 })?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Shows `visit` the recorded bytes beside this run's, in parts.
-    pub fn pair(
-        &mut self,
-        store: &mut Store,
-        bytes: &Bytes,
-        mut visit: impl FnMut(&[u8], &mut [u8]),
-    ) -> Result<()> {
-        let whole =
-            self.on_host.get(&bytes.memory).context("it names host memory that no event made")?;
-        let is_inside =
-            |range: &Range<u64>| range.start <= range.end && range.end <= whole.end - whole.start;
-        ensure!(bytes.ranges.iter().all(is_inside), "it lies outside its memory");
-        let total =
-            bytes.ranges.iter().map(|range| range.end - range.start).fold(0, u64::saturating_add);
-        ensure!(total == bytes.length(), "it has {} bytes for {total}", bytes.length());
-
-        let (mut ranges, mut range) = (bytes.ranges.iter().cloned(), 0..0);
-        for piece in &bytes.pieces {
-            store.read_piece(piece, &mut self.piece)?;
-            let mut rest = &self.piece[..];
-            while !rest.is_empty() {
-                if range.is_empty() {
-                    range = ranges.next().context("it has more bytes than places")?;
-                }
-                let length = rest.len().min((range.end - range.start) as usize);
-                let start = (whole.start + range.start) as *mut u8;
-                // SAFETY: the bytes lie in host memory of this replay. The recorder saved only what
-                // no work in flight writes.
-                visit(&rest[..length], unsafe { std::slice::from_raw_parts_mut(start, length) });
-                (rest, range.start) = (&rest[length..], range.start + length as u64);
             }
         }
         Ok(())

@@ -26,9 +26,21 @@ pub struct Options {
     /// Give the wall time, and the GPU's time for kernels and graphs
     #[arg(long)]
     pub timing: bool,
-    /// Always so: each recorded thread has its own, and they keep the recorded order
+    /// Always so: each recorded thread has its own
     #[arg(long)]
     pub multi_thread: bool,
+    /// Let the threads run at the same time, in the recorded order only where they share something
+    #[arg(long, conflicts_with_all = ["bisect", "skip_device_sync"])]
+    pub concurrent: bool,
+    /// Run the launch of an extracted archive this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    pub repeat: u64,
+    /// Name the first launch and node whose results differ, between two replays or from the recording
+    #[arg(long, conflicts_with = "kernel_filter")]
+    pub bisect: bool,
+    /// Set a variable for the replay that --bisect takes as right. That one also replaces no kernel
+    #[arg(long, value_name = "NAME=VALUE", requires = "bisect", value_parser = parse_variable)]
+    pub reference_env: Vec<(String, String)>,
     /// Outside graphs, launch only kernels whose name holds TEXT. Nothing is compared
     #[arg(long, value_name = "TEXT")]
     pub kernel_filter: Option<String>,
@@ -80,6 +92,10 @@ pub struct Memory {
     #[arg(long, env = "HIP_HRR_REPLAY_ZERO_INIT", default_value_t = true, value_name = "BOOL")]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     pub zero_init: bool,
+    /// Put memory to which data points at its recorded address. Otherwise the pointers are translated
+    #[arg(long, default_value_t = true, value_name = "BOOL")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pub recorded_addresses: bool,
     /// Make each hipMalloc this many times as large
     #[arg(long, env = "HIP_HRR_REPLAY_ALLOC_PAD_FACTOR", default_value_t = 1, value_name = "N")]
     pub alloc_pad_factor: u64,
@@ -136,4 +152,9 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 fn parse_replacement(text: &str) -> Result<(String, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
     parts.map(|(name, file)| (name.into(), file.into())).ok_or("expected NAME=FILE")
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts.map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
 }

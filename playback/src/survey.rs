@@ -1,8 +1,10 @@
 //! A first pass over an archive, so that damage shows before anything runs.
 
-use archive::{Ending, Error, Event, Origin, Reader, Role, Store, Target};
-use rustc_hash::FxHashSet;
+use crate::effects::Effects;
+use archive::{Blob, Ending, Error, Event, Id, Origin, Reader, Role, Store, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 
 #[derive(Default)]
@@ -20,6 +22,13 @@ pub struct Survey {
     pub kernels: BTreeSet<String>,
     pub unsupported: Vec<String>,
     pub failed_launches: FxHashSet<u64>,
+    /// The recorded addresses of the memory to which data points.
+    pub pointed: FxHashMap<Id, Range<u64>>,
+    pub images: FxHashMap<Id, Blob>,
+    /// The `Managed` events.
+    pub managed: Vec<Event>,
+    pub effects: Effects,
+    pub is_repeatable: bool,
 }
 
 impl Survey {
@@ -52,7 +61,20 @@ impl Survey {
                 self.failed_calls += 1;
                 self.failed_launches.insert(event);
             }
-            Event::FatBinary { image, .. } => store.has_image(image)?,
+            Event::FatBinary { id, image } => {
+                store.has_image(image)?;
+                self.images.insert(id, image);
+            }
+            Event::Pointed { id, addresses, .. } => drop(self.pointed.insert(id, addresses)),
+            Event::Managed { .. } => self.managed.push(event),
+            Event::Effect { function, writes } => {
+                writes
+                    .iter()
+                    .flat_map(|own| &own.pieces)
+                    .try_for_each(|piece| store.has_piece(piece))?;
+                self.effects.add(function, writes);
+            }
+            Event::Repeatable(_) => self.is_repeatable = true,
             Event::Kernel { name, .. } => drop(self.kernels.insert(name)),
             Event::Input(bytes) | Event::Result { bytes, .. } => {
                 bytes.pieces.iter().try_for_each(|piece| store.has_piece(piece))?;

@@ -50,6 +50,19 @@ impl Verdict {
         }
     }
 
+    /// What is known of an extracted launch's data.
+    pub fn before_extraction(&self) -> String {
+        match (self.buffers, self.differing) {
+            (0, _) => "Its data is that of this replay. Nothing could be compared with the recording before it.".into(),
+            (all, 0) => format!("Its data is that of this replay, which was equal to the recording in all {all} comparisons before it."),
+            (all, differing) => format!("Its data is that of this replay, which DIFFERED from the recording in {differing} of {all} comparisons before it."),
+        }
+    }
+
+    pub fn has_mismatch(&self) -> bool {
+        self.differing > 0
+    }
+
     pub fn has_diverged(&self, rule: &Comparison) -> bool {
         rule.divergence_abort > 0.0
             && self.buffers >= rule.divergence_min_samples

@@ -3,18 +3,19 @@
 use crate::options::Watch;
 use crate::verdict::STOPPED_EARLY;
 use crate::{Hip, call};
-use crate::{log, say};
+use crate::{lock, log, say};
 use anyhow::Result;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// How many launches may be in flight before the timer waits for the oldest.
 const TIMED_IN_FLIGHT: usize = 256;
 
-/// The call in progress: its event, its name, and when it began.
-type Current = Arc<Mutex<Option<(u64, &'static str, Instant)>>>;
+/// The calls in progress, the oldest first: each one's event, its name, and when it began.
+type Current = Arc<Mutex<Vec<(u64, &'static str, Instant)>>>;
 
+#[derive(Clone)]
 pub struct Watchdog(Option<Current>);
 
 impl Watchdog {
@@ -24,8 +25,7 @@ impl Watchdog {
             std::thread::spawn(move || {
                 loop {
                     std::thread::sleep(Duration::from_millis(limit_ms.div_ceil(8)));
-                    if let Some((event, name, start)) =
-                        *current.lock().unwrap_or_else(PoisonError::into_inner)
+                    if let Some((event, name, start)) = lock(&current).first()
                         && start.elapsed() > Duration::from_millis(limit_ms)
                     {
                         say(format_args!(
@@ -42,10 +42,9 @@ impl Watchdog {
 
     pub fn guard<R>(&self, event: u64, name: &'static str, work: impl FnOnce() -> R) -> R {
         let Some(current) = &self.0 else { return work() };
-        let set = |call| *current.lock().unwrap_or_else(PoisonError::into_inner) = call;
-        set(Some((event, name, Instant::now())));
+        lock(current).push((event, name, Instant::now()));
         let result = work();
-        set(None);
+        lock(current).retain(|own| own.0 != event);
         result
     }
 }

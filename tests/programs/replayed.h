@@ -27,3 +27,31 @@ struct AddArguments {
   Span to;
   PackedSpan from;
 };
+
+// `encoded` is the complement of `next`, which no recorder can take for a pointer.
+struct Link {
+  const Link *next;
+  uintptr_t encoded;
+  int value;
+};
+
+// out[i] is the value of the i-th link.
+struct WalkArguments {
+  const Link *first;
+  int *out;
+  int is_encoded;
+};
+
+// Node 0 counts the launches in slots[0]. Each other derives its slot from the one before.
+struct StageArguments {
+  unsigned *slots;
+  int node;
+};
+
+constexpr int side = 32;
+
+// Doubles each element of a square image, into another and into `out`.
+struct SampleArguments {
+  const void *texture, *surface;
+  int *out;
+};

@@ -1,8 +1,6 @@
 // Programs to record: `replayed CASE`. Each prints a digest of its results.
-#include "common.h"
 #include "compiling.h"
-#include "replayed.h"
-#include <atomic>
+#include "replayed_host.h"
 #include <csignal>
 #include <cstring>
 #include <dlfcn.h>
@@ -20,46 +18,6 @@ __global__ void scribble(int *values) { *values = -1; }
 __device__ int table[count];
 
 namespace {
-
-using Ints = std::vector<int>;
-constexpr size_t bytes = count * sizeof(int);
-std::atomic<unsigned> digest;
-
-void use(const int *values, size_t length = count) {
-  digest += std::accumulate(values, values + length, 0U,
-                            [](unsigned sum, int value) { return sum * 31 + value; });
-}
-
-Ints from(int first, size_t length = count) {
-  Ints values(length);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
-
-int *on_device(size_t size = bytes) {
-  int *values;
-  CHECK(hipMalloc(&values, size));
-  return values;
-}
-
-int *uploaded(int first) {
-  int *values = on_device();
-  CHECK(hipMemcpy(values, from(first).data(), bytes, hipMemcpyHostToDevice));
-  return values;
-}
-
-int *pinned() {
-  int *values;
-  CHECK(hipHostMalloc(&values, bytes));
-  std::fill_n(values, count, 0);
-  return values;
-}
-
-void download(const int *values) {
-  Ints copy(count);
-  CHECK(hipMemcpy(copy.data(), values, bytes, hipMemcpyDeviceToHost));
-  use(copy.data());
-}
 
 void launch(const int *in, int *out, int factor, hipStream_t stream = nullptr) {
   scale<<<1, 64, 0, stream>>>(in, out, count, factor, nullptr);
@@ -326,8 +284,6 @@ void writes_to_mapped_memory(bool is_in_flight) {
 
 void unsupported() {
   plain();
-  CHECK(hipLaunchHostFunc(nullptr, [](void *) { digest++; }, &digest));
-  CHECK(hipDeviceSynchronize());
   hipEvent_t event;
   hipIpcEventHandle_t handle;
   CHECK(hipEventCreateWithFlags(&event, hipEventInterprocess | hipEventDisableTiming));

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
+#include <hsa/hsa_ven_amd_loader.h>
 #include <sim_gpu.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,6 +38,35 @@ bool told(const char *how) {
   return order && strcmp(order, how) == 0;
 }
 
+// Either object begins with the image's descriptor, and that with its address.
+int *elements_of(const void *object) {
+  const uint64_t words = *static_cast<const uint64_t *>(object);
+  return reinterpret_cast<int *>((words & 0xffffffffff) << 8); // NOLINT(performance-no-int-to-ptr)
+}
+
+#define ROCR(name)                                                                                 \
+  reinterpret_cast<decltype(&(name))>(dlsym(dlopen("libhsa-runtime64.so.1", RTLD_LAZY), #name))
+
+// As a kernel does, it finds the managed variable through a pointer in the loaded code.
+int *managed_counts() {
+  hsa_ven_amd_loader_1_03_pfn_t loader;
+  ROCR(hsa_system_get_major_extension_table)(HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader);
+  int **pointer = nullptr;
+  static const auto in_symbol = [](hsa_executable_t, hsa_executable_symbol_t symbol, void *found) {
+    char name[4096] = {};
+    ROCR(hsa_executable_symbol_get_info)(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, name);
+    if (strcmp(name, "counts") != 0) return HSA_STATUS_SUCCESS;
+    return ROCR(hsa_executable_symbol_get_info)(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS,
+                                                found);
+  };
+  const auto in_executable = [](hsa_executable_t executable, void *found) {
+    return ROCR(hsa_executable_iterate_symbols)(executable, in_symbol, found);
+  };
+  loader.hsa_ven_amd_loader_iterate_executables(in_executable, static_cast<void *>(&pointer));
+  if (!pointer) abort();
+  return *pointer;
+}
+
 } // namespace
 
 extern "C" {
@@ -61,6 +92,39 @@ void twin_quicker(const ScaleArguments *it, SimDispatch *dispatch) {
 void twin_add(const AddArguments *it, SimDispatch *) {
   note(it->to.values), note(it->from.values);
   for (int at = 0; at < it->to.length; at++) it->to.values[at] += it->from.values[at];
+}
+
+void twin_walk(const WalkArguments *it, SimDispatch *) {
+  int *out = it->out;
+  for (const Link *link = it->first; link;) {
+    note(link);
+    *out++ = link->value + told("err");
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    link = it->is_encoded ? reinterpret_cast<const Link *>(~link->encoded) : link->next;
+  }
+}
+
+void twin_stage(const StageArguments *it, SimDispatch *) {
+  unsigned *slots = it->slots;
+  slots[it->node] = it->node == 0 ? slots[0] + 1 : slots[it->node - 1] * 3 + it->node;
+  if (told("node") && it->node == 137 && slots[0] == 50) slots[it->node] ^= 1;
+}
+
+void twin_sample(const SampleArguments *it, SimDispatch *) {
+  note(it->out);
+  for (int at = 0; at < side * side; at++)
+    it->out[at] = elements_of(it->surface)[at] = 2 * elements_of(it->texture)[at] + told("err");
+}
+
+void twin_bump(const void *, SimDispatch *) {
+  int *counts = managed_counts();
+  note(counts);
+  for (int at = 0; at < 4; at++) counts[at] += at + told("err");
+}
+
+void twin_lasting(const ScaleArguments *it, SimDispatch *dispatch) {
+  twin_scale(it, dispatch);
+  dispatch->duration_ns = 400000000;
 }
 
 void twin_scribble(int *const *values, SimDispatch *) {

@@ -73,7 +73,9 @@ pub fn program_for(rocm: Rocm, file: &str) -> PathBuf {
             with_roctx(name, &[])
         }
         ("replayed", _) => with_roctx("replayed", &["-lhiprtc"]),
-        (name @ ("modules" | "named_kernel" | "partial"), _) => hip(name, &["-lhiprtc"]),
+        (name @ ("modules" | "named_kernel" | "partial" | "replayed_more"), _) => {
+            hip(name, &["-lhiprtc"])
+        }
         (name, _) if name.starts_with("rocr_") => {
             hip(name, &["-Wl,--as-needed", "-lhsa-runtime64"])
         }

@@ -26,7 +26,7 @@ impl Studio {
         Self::on(*ROCM)
     }
 
-    fn on(rocm: Rocm) -> Self {
+    pub fn on(rocm: Rocm) -> Self {
         let twins = library_for(rocm, "replayed_twins.hip", "twins", &[]);
         Self { lab: Lab::on(rocm), hip_folder: rocm.library(""), twins }
     }
@@ -72,12 +72,12 @@ impl Studio {
         run
     }
 
-    fn pointers(&self) -> BTreeSet<String> {
+    pub fn pointers(&self) -> BTreeSet<String> {
         self.lab.read("given").lines().map(Into::into).collect()
     }
 
     /// The replay cannot have any page that the recorded kernels were given.
-    fn round_trip(&self, command: &str, buffers: &str) {
+    pub fn round_trip(&self, command: &str, buffers: &str) {
         let unrecorded = self.run(command).succeeded();
         let recording = self.record_with(command).succeeded();
         assert_eq!((&recording.stdout, &*recording.stderr), (&unrecorded.stdout, ""));
@@ -170,14 +170,12 @@ fn it_works_on_hip_6_1_and_with_a_compressed_bundle() {
 }
 
 #[test]
-fn random_graphs_differ_in_nothing_but_their_host_nodes() {
+fn so_do_random_graphs() {
     let twins = library("random_graphs.hip", "random_twins", &[]);
     let studio = Studio { twins, ..Studio::new() };
     program("random_graphs.hip");
     studio.record_with("random_graphs seed 2").succeeded();
-    let replay = studio.expect("hrr-playback x.hrr", 1, "cannot be replayed; no mismatch in");
-    assert_eq!(replay.stdout.matches("Cannot be replayed").count(), 1);
-    assert_has(&replay.stdout, "hipGraphAddHostNode");
+    studio.expect("hrr-playback x.hrr", 0, "PASS");
 }
 
 #[test]
@@ -239,7 +237,6 @@ fn what_cannot_be_replayed_is_named_twice_and_does_not_pass() {
     let recording = studio.record_with("replayed unsupported").succeeded();
     let replay = studio.expect("hrr-playback x.hrr", 1, "no mismatch in 3 buffers");
     for text in [recording.stderr, replay.stdout] {
-        assert_has(&text, "hipLaunchHostFunc: it calls back into the program");
         assert_has(&text, "hipIpcGetEventHandle: it shares with another process");
     }
 }

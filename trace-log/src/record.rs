@@ -51,7 +51,7 @@ macro_rules! records {
 
             /// The record and its tail; `None` if the kind is unknown or the bytes are too few.
             #[inline]
-            pub(crate) fn parse(kind: u8, bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+            pub fn parse(kind: u8, bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
                 match kind {
                     $($number => $name::ref_from_prefix(bytes).ok().map(|(body, tail)| (Self::$name(body), tail)),)*
                     _ => None,

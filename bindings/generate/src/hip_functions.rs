@@ -27,8 +27,8 @@ const MANGLED: [(&str, &str); 2] = [
     ),
 ];
 
-/// Splits bindgen's output into the types and the table.
-pub fn split(generated: &str) -> Result<(String, String)> {
+/// Splits bindgen's output into the types, the table, and what each function means for a replay.
+pub fn split(generated: &str) -> Result<[String; 3]> {
     let (types, mut functions) = split_off_functions(generated)?;
     functions.sort_by_key(|function| function.ident.to_string());
 
@@ -46,7 +46,8 @@ pub fn split(generated: &str) -> Result<(String, String)> {
     }
     table.push_str("    } };\n}\n");
     let passed = functions.iter().flat_map(arguments).map(|(_, kind)| kind);
-    Ok((types + &enumerators(generated, passed)?, table))
+    let replay = crate::hip_replay::table(&functions, &types)?;
+    Ok([types + &enumerators(generated, passed)?, table, replay])
 }
 
 fn row(function: &Signature) -> String {

@@ -1,6 +1,7 @@
 //! Writes `bindings/src` from the pinned headers. With `--check`, fails if it is out of date.
 
 mod hip_functions;
+mod hip_replay;
 mod signatures;
 mod tables;
 mod ur_functions;
@@ -37,7 +38,7 @@ fn generate(builder: Builder) -> Result<String> {
     Ok(builder.generate()?.to_string())
 }
 
-fn hip() -> Result<(String, String)> {
+fn hip() -> Result<[String; 3]> {
     // The newest headers, with the entry points that they leave to files which they lack.
     let source = "#include <hip/hip_runtime_api.h>\n#include <hip/hip_deprecated.h>\n";
     let builder = builder(source, &[HIP_7_HEADERS.path(""), HIP_HEADERS.path("")]).clang_args([
@@ -133,12 +134,13 @@ fn main() -> Result<()> {
     // SAFETY: no other thread exists yet.
     unsafe { std::env::set_var("LIBCLANG_PATH", CLANG.path("lib")) };
     let check = std::env::args().any(|argument| argument == "--check");
-    let (hip_types, hip_functions) = hip()?;
+    let [hip_types, hip_functions, hip_replay] = hip()?;
     let (ur_types, ur_functions) = ur()?;
     let modules = [
         ("cuda", cuda()?),
         ("hip", hip_types),
         ("hip_functions", hip_functions),
+        ("hip_replay", hip_replay),
         ("hsa", hsa()?),
         ("ompt", ompt()?),
         ("ur", ur_types),

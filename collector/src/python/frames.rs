@@ -36,8 +36,8 @@ pub fn of_this_thread() -> Option<Result<impl Iterator<Item = Frame> + Clone, &'
         Ok(layout) => *layout,
         Err(version) => return Some(Err(version)),
     };
-    // SAFETY: the thread's own state and frames are alive, and the layout is this version's.
     let follow = |address, offset| {
+        // SAFETY: the thread's own state and frames are alive, and the layout is this version's.
         Some(unsafe { field::<Object>(address, offset) }).filter(|&next| next != 0)
     };
     let innermost =

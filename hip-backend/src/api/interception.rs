@@ -26,10 +26,16 @@ impl Interception {
         (Self { call, draft: None, in_rccl: None, has_role: false }, real)
     }
 
+    /// Returns the arguments for the real function, which are the same variant.
+    ///
     /// # Safety
     /// `arguments` are those of the call that the program is making.
     #[inline(never)]
-    pub unsafe fn enter(&mut self, stream: Option<hipStream_t>, arguments: &Arguments) {
+    pub unsafe fn enter<'a>(
+        &'a mut self,
+        stream: Option<hipStream_t>,
+        arguments: &'a Arguments,
+    ) -> &'a Arguments {
         let Self { call, draft, in_rccl, has_role } = self;
         let function = call.function;
         // SAFETY: the caller's promise.
@@ -51,6 +57,10 @@ impl Interception {
                 call.make_current();
             }
         });
+        draft
+            .as_ref()
+            .and_then(|draft| draft.substitute.as_ref())
+            .map_or(arguments, |own| &own.arguments)
     }
 
     /// # Safety

@@ -57,10 +57,13 @@ macro_rules! define {
             use super::*;
             $(pub unsafe extern "C-unwind" fn $name<S: Stubs>($($argument: $kind),*) -> $result {
                 let arguments = Arguments::$name($($argument),*);
-                // SAFETY: these are the call's arguments, and `real` was found under its name.
+                // SAFETY: these are the call's arguments, `enter` keeps their variant, and
+                // `real` was found under its name.
                 unsafe {
                     let (mut call, real) = Interception::new(Function::$name);
-                    call.enter(stream_of!($stream), &arguments);
+                    let Arguments::$name($($argument),*) = *call.enter(stream_of!($stream), &arguments) else {
+                        std::hint::unreachable_unchecked()
+                    };
                     let result = std::mem::transmute::<usize, signature::$name>(real)($($argument),*);
                     call.leave(&arguments, result.as_number(), S::STUB_FOR);
                     result

@@ -42,11 +42,11 @@ fn pitched(pointer: *const c_void, pitch: usize, rows: usize, corner: [usize; 3]
     Side::Memory { pointer, region: Region { start, ..whole } }
 }
 
-fn rows(pointer: *const c_void, pitch: usize) -> Side {
+pub fn rows(pointer: *const c_void, pitch: usize) -> Side {
     pitched(pointer, pitch, 0, [0; 3])
 }
 
-fn linear(pointer: *const c_void) -> Side {
+pub fn linear(pointer: *const c_void) -> Side {
     rows(pointer, 0)
 }
 
@@ -67,7 +67,12 @@ fn chosen(kind: hipMemoryType, host: *const c_void, device: *mut c_void) -> *con
     }
 }
 
-fn copy(destination: Side, source: Side, size: [usize; 3], direction: hipMemcpyKind) -> Transfer {
+pub fn copy(
+    destination: Side,
+    source: Side,
+    size: [usize; 3],
+    direction: hipMemcpyKind,
+) -> Transfer {
     let kind = if direction == hipMemcpyHostToHost { Kind::HOST_COPY } else { Kind::COPY };
     Transfer { kind, destination, source, size: size.map(|length| length as u64) }
 }

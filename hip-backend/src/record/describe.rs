@@ -3,21 +3,20 @@
 
 use super::draft::Place;
 use super::encoder::Encoder;
-use super::questions::is_question;
-use super::threads;
+use super::{arrays, threads};
 use crate::base::Arguments::{self, *};
 use crate::base::edit_of;
 use crate::base::transfer::Transfer;
-use archive::{Role, Target};
+use archive::Role;
+use bindings::Replay;
 use bindings::hip::*;
+use bindings::hip_replay::MEANINGS;
 use collector::{c_bytes, c_slice};
 use std::any::Any;
 use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
 
 const MAX_LOG_BYTES: usize = 1 << 16;
-const CALLBACK: &str = "it calls back into the program";
-const NEW_LAYOUT: &str = "its parameters differ between releases of HIP";
 
 macro_rules! is {
     ($value:expr, $($kind:ty)|+) => { $($value.is::<$kind>())||+ };
@@ -29,36 +28,60 @@ macro_rules! points_to {
 
 fn is_handle(value: &dyn Any) -> bool {
     is!(value, hipStream_t | hipEvent_t | hipCtx_t | hipMemPool_t | hipModule_t | hipFunction_t)
-        || is!(value, hipGraph_t | hipGraphNode_t | hipGraphExec_t)
+        || is!(value, hipGraph_t | hipGraphNode_t | hipGraphExec_t | hipLibrary_t)
+        || is!(
+            value,
+            hipArray_t | hipArray_const_t | hipMipmappedArray_t | hipMipmappedArray_const_t
+        )
+        || is!(value, hipTextureObject_t | hipSurfaceObject_t | hipMemGenericAllocationHandle_t)
 }
 
 fn is_handle_output(value: &dyn Any) -> bool {
     is!(value, *mut hipStream_t | *mut hipEvent_t | *mut hipCtx_t | *mut hipMemPool_t)
-        || is!(value, *mut hipModule_t | *mut hipFunction_t)
+        || is!(value, *mut hipModule_t | *mut hipFunction_t | *mut hipLibrary_t | *mut hipKernel_t)
+        || is!(value, *mut hipArray_t | *mut hipMipmappedArray_t | *mut hipMemGenericAllocationHandle_t)
+        || is!(value, *mut hipTextureObject_t | *mut hipSurfaceObject_t)
         || is!(value, *mut hipGraph_t | *mut hipGraphNode_t | *mut hipGraphExec_t)
 }
 
 /// The size of what an argument points to, if that holds no address.
 fn plain_target(value: &dyn Any) -> Option<usize> {
-    let sizes = [
+    macro_rules! whole {
+        ($($kind:ty),*) => { [$((points_to!(value, $kind), size_of::<$kind>())),*] };
+    }
+    let whole = whole!(
+        hipMemPoolProps,
+        hipMemAllocationProp,
+        hipChannelFormatDesc,
+        HIP_ARRAY_DESCRIPTOR,
+        HIP_ARRAY3D_DESCRIPTOR,
+        hipTextureDesc,
+        HIP_TEXTURE_DESC,
+        hipResourceViewDesc,
+        HIP_RESOURCE_VIEW_DESC
+    );
+    let others = [
         (is!(value, *mut u32), 4),
         (is!(value, *mut u64 | *mut usize), 8),
-        (points_to!(value, hipMemPoolProps), size_of::<hipMemPoolProps>()),
         // Older releases have a shorter union.
         (points_to!(value, hipLaunchAttributeValue), size_of::<hipAccessPolicyWindow>()),
     ];
-    sizes.into_iter().find_map(|(is_it, size)| is_it.then_some(size))
+    whole.into_iter().chain(others).find_map(|(is_it, size)| is_it.then_some(size))
 }
 
 impl Encoder<'_> {
     /// # Safety
     /// `arguments` are those of a call that the program is making.
     pub unsafe fn describe(&mut self, arguments: &Arguments) {
-        if is_question(self.draft.function) {
-            self.draft.call.role = Role::Listed;
-            return;
+        let row = MEANINGS.binary_search_by_key(&&*self.draft.call.function, |(name, _)| name);
+        // ROCTx's calls are in no header.
+        match row.map_or(Replay::Made, |row| MEANINGS[row].1) {
+            Replay::Made => {}
+            Replay::Listed => return self.draft.call.role = Role::Listed,
+            Replay::Refused(reason) => return self.draft.obstacle = Some(reason),
         }
-        self.draft.is_for_later |= edit_of(arguments).is_some();
+        self.draft.is_for_later |=
+            edit_of(arguments).is_some() || matches!(arguments, hipGraphHostNodeSetParams(..));
         // SAFETY: the caller's promise. An argument's own bytes have no padding.
         arguments.with_values(&mut |values| unsafe {
             for (index, &value) in values.iter().enumerate() {
@@ -69,7 +92,10 @@ impl Encoder<'_> {
                 self.draft.unexplained |= u32::from(!is_number && !is_null) << index;
                 self.draft.call.blocks.push(bytes.into());
             }
-            if let Some(transfer) = Transfer::of(arguments) {
+            if let Some(mut transfer) =
+                Transfer::of(arguments).or_else(|| arrays::transfer_of(arguments))
+            {
+                transfer.size[0] = transfer.size[0].saturating_mul(self.unit_of_width(values));
                 self.transfer(transfer);
             }
             self.launch(arguments);
@@ -109,36 +135,29 @@ impl Encoder<'_> {
                 | hipFreeAsync(address, _)
                 | hipHostFree(address)
                 | hipFreeHost(address)
-                | hipHostUnregister(address) => {
-                    self.draft
-                        .frees
-                        .extend(self.recorder.memory.around(address as u64).map(|found| found.0));
+                | hipMemAddressFree(address, _)
+                | hipHostUnregister(address) => self.frees(address as u64),
+                hipDestroyTextureObject(object) | hipTexObjectDestroy(object) => {
+                    self.frees(object as u64)
                 }
+                hipDestroySurfaceObject(object) => self.frees(object as u64),
                 hipDeviceReset() => {
                     self.draft.frees.extend(self.recorder.memory.on_device(threads::device()));
                 }
 
-                hipLaunchHostFunc(..)
-                | hipLaunchHostFunc_spt(..)
-                | hipStreamAddCallback(..)
-                | hipStreamAddCallback_spt(..) => {
-                    self.callback(argument(1));
-                    self.explain(2);
+                hipLaunchHostFunc(..) | hipLaunchHostFunc_spt(..) => {
+                    self.host_function(argument(1), argument(2), false)
                 }
-                hipStreamWaitValue32(..) | hipStreamWaitValue64(..) => {
-                    self.draft.obstacle = Some("it may wait for a write that no call reveals");
-                }
-                hipDrvGraphAddMemsetNode(..) | hipDrvGraphExecMemsetNodeSetParams(..) => {
-                    self.draft.obstacle = Some(NEW_LAYOUT);
-                }
-                hipIpcCloseMemHandle(..)
-                | hipIpcGetEventHandle(..)
-                | hipIpcGetMemHandle(..)
-                | hipIpcOpenEventHandle(..)
-                | hipIpcOpenMemHandle(..) => {
-                    self.draft.obstacle = Some("it shares with another process");
+                hipStreamAddCallback(..) | hipStreamAddCallback_spt(..) => {
+                    self.host_function(argument(1), argument(2), true)
                 }
 
+                // A replay asks for the address that the program got.
+                hipMemAddressReserve(..) => self.explain(3),
+                hipMemSetAccess(.., count) => {
+                    self.follow(argument(2), count.saturating_mul(size_of::<hipMemAccessDesc>()));
+                }
+                hipPointerSetAttribute(..) => drop(self.follow(argument(0), 4)),
                 hipStreamUpdateCaptureDependencies(_, _, count, _) => {
                     self.nodes(argument(1), count)
                 }
@@ -158,6 +177,10 @@ impl Encoder<'_> {
                 }
                 // HIP ignores the options.
                 hipModuleLoadDataEx(..) => (1..5).for_each(|index| self.explain(index)),
+                hipLibraryLoadData(..) | hipLibraryLoadFromFile(..) => {
+                    self.draft.call.blocks[2..].iter_mut().for_each(|option| option.fill(0));
+                    (1..8).for_each(|index| self.explain(index));
+                }
                 hipExtStreamCreateWithCUMask(_, words, _) => {
                     self.follow(argument(2), words as usize * 4);
                 }
@@ -225,14 +248,13 @@ impl Encoder<'_> {
         self.require(is_known);
     }
 
-    fn required_address(&mut self, place: Place) {
+    pub fn required_address(&mut self, place: Place) {
         let is_known = self.address(place);
         self.require(is_known);
     }
 
-    fn callback(&mut self, place: Place) {
-        self.link(place, Target::Callback);
-        self.draft.caveat = Some(CALLBACK);
+    fn frees(&mut self, address: u64) {
+        self.draft.frees.extend(self.recorder.memory.around(address).map(|found| found.0));
     }
 
     /// # Safety
@@ -258,6 +280,10 @@ impl Encoder<'_> {
             self.required_handle(
                 parameters.at(offset_of!(hipGraphInstantiateParams, uploadStream)),
             );
+        } else if let Some(resource) =
+            copy_of!(hipResourceDesc).or_else(|| copy_of!(HIP_RESOURCE_DESC))
+        {
+            self.resource(resource);
         } else if let Some(copy) = copy_of!(hipMemcpy3DParms) {
             self.copy_3d(copy);
         } else {
@@ -287,7 +313,7 @@ impl Encoder<'_> {
     fn driver_side(&mut self, kind: Place) {
         match self.word(kind) as u32 {
             hipMemoryTypeHost => self.required_address(kind.at(8)),
-            hipMemoryTypeArray => self.require(false),
+            hipMemoryTypeArray => self.required_handle(kind.at(24)),
             _ => self.required_address(kind.at(16)),
         }
     }
@@ -312,7 +338,9 @@ impl Encoder<'_> {
             }
             // Each of these starts with its one pointer or handle.
             hipGraphNodeTypeMemset | hipGraphNodeTypeMemFree => self.required_address(node),
-            hipGraphNodeTypeHost => self.callback(node),
+            hipGraphNodeTypeHost => {
+                self.host_function(node, node.at(offset_of!(hipHostNodeParams, userData)), false)
+            }
             hipGraphNodeTypeGraph | hipGraphNodeTypeWaitEvent | hipGraphNodeTypeEventRecord => {
                 self.required_handle(node);
             }

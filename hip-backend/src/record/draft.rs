@@ -1,5 +1,6 @@
 //! A call on its way into the archive.
 
+use super::host_functions::{Original, Substitute};
 use super::order::{Clock, Stream};
 use super::output::Output;
 use super::ranges::Ranges;
@@ -31,7 +32,8 @@ pub enum Touch {
     /// The kernel may read and write all of it.
     Given {
         memory: Id,
-        kernel: Arc<str>,
+        /// `None` for memory that no argument leads to.
+        kernel: Option<Arc<str>>,
     },
     Read {
         memory: Id,
@@ -65,7 +67,6 @@ pub struct Configured {
 }
 
 pub struct Draft {
-    pub function: Function,
     pub call: archive::Call,
     /// Its number, once it is written.
     pub event: Option<u64>,
@@ -82,6 +83,9 @@ pub struct Draft {
     pub unloaded_kernel: Option<*const c_void>,
     /// What follows the call in the archive.
     pub sequel: Option<Event>,
+    pub site: Option<u32>,
+    pub host_function: Option<Original>,
+    pub substitute: Option<Substitute>,
 
     pub stream: Stream,
     pub work: Vec<Submission>,
@@ -113,7 +117,6 @@ impl Draft {
         let function = String::from_utf8_lossy(call.function.name()).into();
         let implied = if call.function.uses_thread_stream() { 2 } else { 0 };
         Self {
-            function: call.function,
             call: archive::Call { function, thread: threads::number(), ..Default::default() },
             event: None,
             unexplained: 0,
@@ -123,6 +126,9 @@ impl Draft {
             allocating_node: None,
             unloaded_kernel: None,
             sequel: None,
+            site: None,
+            host_function: None,
+            substitute: None,
             stream: stream_of(call.stream.map_or(implied, |stream| stream as u64)),
             work: Vec::new(),
             is_for_later: is_captured,
@@ -135,6 +141,10 @@ impl Draft {
             frees: Vec::new(),
             entry: Entry::default(),
         }
+    }
+
+    pub fn is_launch(&self) -> bool {
+        matches!(self.call.role, Role::KernelLaunch | Role::GraphLaunch)
     }
 
     fn reason_to_skip(&self) -> Option<&'static str> {
@@ -151,6 +161,9 @@ impl Draft {
         let (blocks, links) =
             (std::mem::take(&mut self.call.blocks), std::mem::take(&mut self.call.links));
         let call = archive::Call { role, blocks, links, ..self.call.clone() };
+        if let Some(site) = self.site.filter(|_| role != Role::Listed) {
+            out.append(&Event::Site(site));
+        }
         self.event = Some(out.append(&Event::Call(call)));
         if let Some(event) = self.sequel.as_ref().filter(|_| role != Role::Listed) {
             out.append(event);

@@ -78,7 +78,8 @@ impl Encoder<'_> {
         let pageable = self.draft.pageable.iter().find(|(pointer, _)| *pointer == address);
         let target = pageable.map(|&(_, target)| target).or_else(|| {
             let (id, start) = self.recorder.memory.around(address).or_else(|| {
-                Some((registry::symbol_at(address)?.record(&mut self.recorder.out)?.id, address))
+                let Recorder { memory, out, .. } = &mut *self.recorder;
+                Some((registry::symbol_at(address)?.record(out, memory)?.id, address))
             })?;
             Some(Target::Known { id, offset: (address - start) as i64 })
         });

@@ -10,6 +10,7 @@ use super::recorder::Recorder;
 use crate::base::Arguments;
 use archive::{Bytes, Event, Id};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -27,6 +28,9 @@ impl Recorder {
             return;
         }
         self.save_inputs(draft, false);
+        if draft.is_launch() {
+            self.give_reachable(draft);
+        }
         for Submission { stream, touches } in &draft.work {
             for touch in touches {
                 let Some((memory, ranges, last_kernel)) = self.written_by(touch) else { continue };
@@ -34,6 +38,29 @@ impl Recorder {
                 let write = Write { ranges, stream, last_kernel, ticket, submitted: None };
                 self.flow.in_flight.entry(memory).or_default().push(write);
                 draft.entry.written.push(memory);
+            }
+        }
+    }
+
+    /// Saving one such allocation may reveal more.
+    fn give_reachable(&mut self, draft: &mut Draft) {
+        let Some(Submission { touches, .. }) =
+            draft.work.first_mut().filter(|_| !self.memory.reachable.is_empty())
+        else {
+            return;
+        };
+        let given = touches.iter().filter_map(|touch| match touch {
+            Touch::Given { memory, .. } => self.memory.on_host(*memory),
+            _ => None,
+        });
+        let mut given = BTreeSet::from_iter(given);
+        while let rest @ [_, ..] = &Vec::from_iter(&self.memory.reachable - &given)[..] {
+            for &memory in rest {
+                given.insert(memory);
+                if self.whole(memory).is_some_and(|(_, all)| self.save(memory, &all, Event::Input))
+                {
+                    touches.push(Touch::Given { memory, kernel: None });
+                }
             }
         }
     }
@@ -75,8 +102,8 @@ impl Recorder {
     fn written_by(&mut self, touch: &Touch) -> Option<(Id, Ranges, Option<Arc<str>>)> {
         match touch {
             Touch::Given { memory, kernel } => {
-                self.memory.get_mut(*memory)?.last_kernel = Some(kernel.clone());
-                self.whole(*memory).map(|(memory, ranges)| (memory, ranges, Some(kernel.clone())))
+                self.memory.get_mut(*memory)?.last_kernel = kernel.clone();
+                self.whole(*memory).map(|(memory, ranges)| (memory, ranges, kernel.clone()))
             }
             Touch::Write { memory, ranges, source } => {
                 let kernel = source.and_then(|id| self.memory.get(id)?.last_kernel.clone());

@@ -142,7 +142,7 @@ impl Encoder<'_> {
         let address = self.word(place);
         let kernel = match registry::symbol_at(address) {
             Some(symbol) => {
-                let kernel = symbol.record(&mut self.recorder.out);
+                let kernel = symbol.record(&mut self.recorder.out, &mut self.recorder.memory);
                 self.draft.unloaded_kernel = kernel.is_none().then_some(address as *const _);
                 kernel
             }
@@ -180,7 +180,7 @@ impl Encoder<'_> {
     fn give(&mut self, stream: Stream, kernel: &Kernel, mut given: Vec<Id>) {
         given.sort_unstable();
         given.dedup();
-        let touch = |memory| Touch::Given { memory, kernel: kernel.name.clone() };
+        let touch = |memory| Touch::Given { memory, kernel: Some(kernel.name.clone()) };
         self.submit(stream, given.into_iter().map(touch).collect());
     }
 
@@ -201,6 +201,10 @@ impl Encoder<'_> {
         let given = self.scan(value, argument.size as usize);
         if argument.is_pointer && given.is_empty() && self.word(value) >= LOWEST_ADDRESS {
             self.draft.caveat = Some("a kernel is given a pointer into no known allocation");
+        }
+        // Such a word may be a number after all. At its recorded address, that makes no difference.
+        for &id in given.iter().filter(|_| !argument.is_pointer) {
+            self.recorder.memory.note_pointer(&mut self.recorder.out, id, None);
         }
         given
     }

@@ -1,9 +1,10 @@
 //! The memory that the recorded calls have made or named, and reading the host's part of it.
 
 use super::output::Output;
-use archive::{Bytes, Event, Id, PIECE_BYTES};
+use super::ranges;
+use archive::{Bytes, Event, Id, PIECE_BYTES, Piece};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ pub struct Memory {
     pub kind: Kind,
     pub device: i32,
     pub last_kernel: Option<Arc<str>>,
+    /// Whether its address was seen in other memory, or only in arguments; `None` if in neither.
+    pub is_pointed_from_memory: Option<bool>,
     /// While a call is freeing it.
     pub is_going: bool,
     /// Whether it can be read without the kernel's check, which takes as long as storing it.
@@ -37,6 +40,8 @@ pub struct Memories {
     allocated: BTreeMap<u64, Id>,
     /// What graphs copy from and to. The program frees it without a word.
     kept_pageable: BTreeMap<u64, Id>,
+    /// Host memory that a kernel can reach without being given it.
+    pub reachable: BTreeSet<Id>,
     piece: Vec<u8>,
 }
 
@@ -73,6 +78,12 @@ impl Memories {
         self.holding(&self.allocated, address..address)
     }
 
+    /// From the first allocation to the last.
+    pub fn bounds(&self) -> Option<Range<u64>> {
+        let (first, last) = (self.allocated.first_key_value()?, self.allocated.last_key_value()?);
+        Some(*first.0..self.get(*last.1)?.range.end)
+    }
+
     pub fn on_device(&self, device: i32) -> impl Iterator<Item = Id> {
         self.allocated.values().copied().filter(move |id| self.by_id[id].device == device)
     }
@@ -88,8 +99,15 @@ impl Memories {
             self.allocated.insert(range.start, id);
         }
         let (device, is_readable) = (super::threads::device(), kind == Kind::Shared);
-        let memory =
-            Memory { range, kind, device, last_kernel: None, is_going: false, is_readable };
+        let memory = Memory {
+            range,
+            kind,
+            device,
+            last_kernel: None,
+            is_pointed_from_memory: None,
+            is_going: false,
+            is_readable,
+        };
         self.by_id.insert(id, memory);
     }
 
@@ -111,6 +129,7 @@ impl Memories {
 
     pub fn remove(&mut self, id: Id) -> Option<Memory> {
         let memory = self.by_id.remove(&id)?;
+        self.reachable.remove(&id);
         if self.allocated.get(&memory.range.start) == Some(&id) {
             self.allocated.remove(&memory.range.start);
         }
@@ -119,24 +138,42 @@ impl Memories {
 
     /// Stores what these offsets hold now. `None` if they cannot be read.
     pub fn save(&mut self, out: &mut Output, id: Id, ranges: &[Range<u64>]) -> Option<Bytes> {
-        let memory = self.by_id.get(&id).filter(|memory| !memory.is_going)?;
         let (mut pieces, mut filled) = (Vec::new(), 0);
-        self.piece.resize(PIECE_BYTES, 0);
         for mut rest in ranges.iter().cloned() {
             while !rest.is_empty() {
                 let length = (PIECE_BYTES - filled).min((rest.end - rest.start) as usize);
-                memory.read(rest.start, &mut self.piece[filled..][..length])?;
+                self.piece.resize(PIECE_BYTES, 0);
+                self.by_id.get(&id)?.read(rest.start, &mut self.piece[filled..][..length])?;
                 (filled, rest.start) = (filled + length, rest.start + length as u64);
                 if filled == PIECE_BYTES {
-                    pieces.push(out.put_piece(&self.piece)?);
-                    filled = 0;
+                    pieces.push(self.put_piece(out, id, std::mem::take(&mut filled))?);
                 }
             }
         }
         if filled > 0 {
-            pieces.push(out.put_piece(&self.piece[..filled])?);
+            pieces.push(self.put_piece(out, id, filled)?);
         }
         Some(Bytes { memory: id, ranges: ranges.into(), pieces })
+    }
+
+    fn put_piece(&mut self, out: &mut Output, id: Id, length: usize) -> Option<Piece> {
+        let piece = std::mem::take(&mut self.piece);
+        self.note_pointers(out, id, &piece[..length]);
+        self.piece = piece;
+        out.put_piece(&self.piece[..length])
+    }
+
+    /// All the host memory that the GPU can see.
+    pub fn copy_host_side(&self) -> Vec<(Id, Vec<u8>)> {
+        let all = self.allocated.values().chain(self.kept_pageable.values());
+        let own = all.filter(|&&id| self.on_host(id) == Some(id));
+        own.filter_map(|&id| Some((id, self.get(id)?.copy()?))).collect()
+    }
+
+    /// Stores the bytes that differ from `old`, if any do.
+    pub fn save_changes(&mut self, out: &mut Output, id: Id, old: &[u8]) -> Option<Bytes> {
+        let changed = ranges::differing(old, &self.get(id)?.copy()?);
+        self.save(out, id, &changed).filter(|_| !changed.is_empty())
     }
 }
 
@@ -150,8 +187,17 @@ impl Memory {
         self.is_readable = self.read(0, &mut [0]).is_some();
     }
 
+    fn copy(&self) -> Option<Vec<u8>> {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(self.size() as usize).ok()?;
+        copy.resize(self.size() as usize, 0);
+        self.read(0, &mut copy).map(|()| copy)
+    }
+
     fn read(&self, offset: u64, copy: &mut [u8]) -> Option<()> {
-        offset.checked_add(copy.len() as u64).filter(|&end| end <= self.size())?;
+        offset
+            .checked_add(copy.len() as u64)
+            .filter(|&end| end <= self.size() && !self.is_going)?;
         let (start, length) = ((self.range.start + offset) as *mut u8, copy.len());
         if self.is_readable {
             // SAFETY: the bytes lie in an allocation that no call has begun to free, or belong to a

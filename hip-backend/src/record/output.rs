@@ -1,5 +1,6 @@
 //! The archive's writer, as code that must not fail can use it: after an error it does nothing.
 
+use super::compressor::Compressor;
 use archive::{Blob, Error, Event, Id, Origin, Piece, Problem, Writer};
 use collector::warn;
 use rustc_hash::FxHashSet;
@@ -7,6 +8,8 @@ use std::path::Path;
 
 pub struct Output {
     writer: Writer,
+    /// From the first blob on.
+    compressor: Option<Compressor>,
     failure: Option<Error>,
     last_id: Id,
     named: FxHashSet<String>,
@@ -18,7 +21,13 @@ impl Output {
             trace_log::Origin::of_this_process("");
         let origin = Origin { pid, parent_pid, command };
         let writer = Writer::create(root, origin, trace_log::file_size_limit())?;
-        Ok(Self { writer, failure: None, last_id: 0, named: FxHashSet::default() })
+        Ok(Self {
+            writer,
+            compressor: None,
+            failure: None,
+            last_id: 0,
+            named: FxHashSet::default(),
+        })
     }
 
     pub fn failure(&self) -> Option<&Error> {
@@ -53,7 +62,13 @@ impl Output {
     }
 
     pub fn put_piece(&mut self, bytes: &[u8]) -> Option<Piece> {
-        self.attempt(|writer| writer.put_piece(bytes))
+        let (piece, new) = self.attempt(|writer| writer.put_plain_piece(bytes))?;
+        if let Some(blob) = new {
+            self.compressor =
+                self.compressor.take().or_else(|| Compressor::start(self.writer.folder()));
+            self.compressor.iter().for_each(|compressor| compressor.add(blob));
+        }
+        Some(piece)
     }
 
     pub fn put_image(&mut self, bytes: &[u8]) -> Option<Blob> {
@@ -70,5 +85,6 @@ impl Output {
 
     pub fn finish(&mut self) {
         self.attempt(Writer::finish);
+        self.compressor.take().into_iter().for_each(Compressor::finish);
     }
 }

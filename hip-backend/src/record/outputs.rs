@@ -5,7 +5,7 @@ use super::encoder::Encoder;
 use super::memory::Kind;
 use super::registry::{self, Kernel, Layouts};
 use crate::base::Arguments::{self, *};
-use archive::{Id, MemoryKind, Target};
+use archive::{Event, Id, MemoryKind, Target};
 use bindings::hip::*;
 use collector::{c_bytes, c_slice};
 use std::ffi::{OsStr, c_char, c_void};
@@ -31,6 +31,7 @@ impl Encoder<'_> {
                 self.link(place, Target::NewHandle(id));
             }
             self.module(arguments);
+            self.note_array(arguments);
             match *arguments {
                 hipStreamCreate(stream) | hipExtStreamCreateWithCUMask(stream, ..) => {
                     self.recorder.flow.add_stream(*stream as u64, 0);
@@ -85,6 +86,18 @@ impl Encoder<'_> {
             match *arguments {
                 hipMalloc(output, size) | hipExtMallocWithFlags(output, size, _) => {
                     self.allocated(output, size, Device);
+                }
+                // A program may rely on where it lies beside another.
+                hipMemAddressReserve(output, size, ..) => {
+                    self.allocated(output, size, Reserved);
+                    self.draft.sequel =
+                        self.recorder.memory.around(*output as u64).map(|(id, start)| {
+                            Event::Pointed {
+                                id,
+                                addresses: start..start + size as u64,
+                                is_from_memory: false,
+                            }
+                        });
                 }
                 hipHostMalloc(output, size, _)
                 | hipHostAlloc(output, size, _)
@@ -225,24 +238,31 @@ impl Encoder<'_> {
                 hipModuleLoadData(module, image)
                 | hipModuleLoadDataEx(module, image, ..)
                 | hipModuleLoadFatBinary(module, image) => {
-                    self.loaded(*module, registry::image_at(image as usize));
+                    self.loaded(*module as u64, registry::image_at(image as usize));
                 }
-                hipModuleLoad(module, path) => {
-                    let image = std::fs::read(OsStr::from_bytes(c_bytes(path)));
-                    self.loaded(*module, image.ok().as_deref());
+                hipLibraryLoadData(library, image, ..) => {
+                    self.loaded(*library as u64, registry::image_at(image as usize));
+                }
+                hipModuleLoad(module, path) => self.loaded(*module as u64, file(path).as_deref()),
+                hipLibraryLoadFromFile(library, path, ..) => {
+                    self.loaded(*library as u64, file(path).as_deref())
                 }
                 hipModuleUnload(module) => {
                     drop(self.recorder.modules.layouts.remove(&(module as u64)))
                 }
+                hipLibraryUnload(library) => {
+                    drop(self.recorder.modules.layouts.remove(&(library as u64)))
+                }
                 hipModuleGetFunction(function, module, name) => {
-                    let arguments = |layouts: &Layouts| layouts.arguments(&text(name));
-                    let arguments =
-                        self.recorder.modules.layouts.get(&(module as u64)).and_then(arguments);
-                    self.new_function(*function, arguments.map(|list| (text(name).into(), list)));
+                    self.function_of(module as u64, *function, text(name))
+                }
+                hipLibraryGetKernel(kernel, library, name) => {
+                    self.function_of(library as u64, (*kernel).cast(), text(name))
                 }
                 hipGetFuncBySymbol(function, stub) => {
-                    let kernel = registry::symbol_at(stub as u64)
-                        .and_then(|symbol| symbol.record(&mut self.recorder.out));
+                    let kernel = registry::symbol_at(stub as u64).and_then(|symbol| {
+                        symbol.record(&mut self.recorder.out, &mut self.recorder.memory)
+                    });
                     if let Some(kernel) = &kernel {
                         self.link(Place::argument(1), Target::Known { id: kernel.id, offset: 0 });
                     }
@@ -256,7 +276,13 @@ impl Encoder<'_> {
         }
     }
 
-    fn loaded(&mut self, module: hipModule_t, image: Option<&[u8]>) {
+    fn function_of(&mut self, module: u64, function: hipFunction_t, name: String) {
+        let arguments =
+            self.recorder.modules.layouts.get(&module).and_then(|own| own.arguments(&name));
+        self.new_function(function, arguments.map(|list| (name.into(), list)));
+    }
+
+    fn loaded(&mut self, module: u64, image: Option<&[u8]>) {
         let Some((image, blob)) =
             image.and_then(|image| Some((image, self.recorder.out.put_image(image)?)))
         else {
@@ -264,7 +290,7 @@ impl Encoder<'_> {
             return;
         };
         self.link(Place::argument(1), Target::Image(blob));
-        self.recorder.modules.layouts.insert(module as u64, Layouts::of(image));
+        self.recorder.modules.layouts.insert(module, Layouts::of(image));
     }
 
     fn new_function(
@@ -287,4 +313,11 @@ impl Encoder<'_> {
 unsafe fn text(name: *const c_char) -> String {
     // SAFETY: the caller's promise.
     String::from_utf8_lossy(unsafe { c_bytes(name) }).into()
+}
+
+/// # Safety
+/// `path` is a C string.
+unsafe fn file(path: *const c_char) -> Option<Vec<u8>> {
+    // SAFETY: the caller's promise.
+    std::fs::read(OsStr::from_bytes(unsafe { c_bytes(path) })).ok()
 }

@@ -29,6 +29,23 @@ pub fn without<'a>(kept: &[Range<u64>], removed: impl Iterator<Item = &'a Range<
     kept.iter().flat_map(|range| removed.gaps(range)).collect()
 }
 
+/// Changes that lie this close count as one, so that an array of numbers is not a range for each.
+const NEAR: u64 = 8;
+
+pub fn differing(old: &[u8], new: &[u8]) -> Ranges {
+    let mut changed = Ranges::new();
+    let pages = (0..).step_by(4096).zip(old.chunks(4096).zip(new.chunks(4096)));
+    for (start, (old, new)) in pages.filter(|(_, (old, new))| old != new) {
+        for (at, _) in (start..).zip(old.iter().zip(new)).filter(|(_, (old, new))| old != new) {
+            match changed.last_mut() {
+                Some(last) if at < last.end + NEAR => last.end = at + 1,
+                _ => changed.push(at..at + 1),
+            }
+        }
+    }
+    changed
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub struct Recorder {
     pub out: Output,
     pub handles: FxHashMap<u64, Id>,
+    /// Of each array, by its handle.
+    pub element_bytes: FxHashMap<u64, u64>,
     pub modules: registry::Modules,
     pub memory: memory::Memories,
     pub flow: in_flight::Flow,
@@ -42,8 +44,17 @@ fn open() -> Option<Recorder> {
     });
     // SAFETY: the library is never unloaded, so the handler stays valid.
     unsafe { libc::pthread_atfork(None, None, Some(stop)) };
-    let (handles, modules, memory, flow, graphs, configured) = Default::default();
-    let recorder = Recorder { out: out.ok()?, handles, modules, memory, flow, graphs, configured };
+    let (handles, element_bytes, modules, memory, flow, graphs, configured) = Default::default();
+    let recorder = Recorder {
+        out: out.ok()?,
+        handles,
+        element_bytes,
+        modules,
+        memory,
+        flow,
+        graphs,
+        configured,
+    };
     IS_OPEN.store(true, Ordering::Relaxed);
     Some(recorder)
 }

@@ -1,6 +1,7 @@
 //! The program's kernels and variables. A fat binary is stored when one of its own is first used,
 //! since libraries register far more than a program runs.
 
+use super::memory::{Kind, Memories};
 use super::output::Output;
 use crate::base::Arguments::{self, *};
 use archive::{Event, Id};
@@ -8,7 +9,7 @@ use code_object::Argument;
 use collector::{c_bytes, c_slice, lock};
 use rustc_hash::FxHashMap;
 use std::ffi::{c_char, c_void};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 const WRAPPER_MAGIC: u32 = 0x4849_5046;
@@ -30,9 +31,15 @@ pub struct Kernel {
 /// The arguments of an image's kernels.
 pub struct Layouts(FxHashMap<String, Vec<Argument>>);
 
+struct Managed {
+    name: String,
+    addresses: Range<u64>,
+    alignment: u32,
+}
+
 struct FatBinary {
     image: usize,
-    has_managed_variables: AtomicBool,
+    managed: Mutex<Vec<Managed>>,
     stored: OnceLock<Option<(Id, Layouts)>>,
 }
 
@@ -80,14 +87,18 @@ pub unsafe fn note_registration(arguments: &Arguments, result: u64) {
             // SAFETY: the compiler passes a wrapper, which HIP has just read.
             let wrapper = unsafe { wrapper.cast::<Wrapper>().as_ref() };
             if let Some(&Wrapper { magic: WRAPPER_MAGIC, image, .. }) = wrapper {
-                let (has_managed_variables, stored) = Default::default();
-                let binary = FatBinary { image, has_managed_variables, stored };
+                let (managed, stored) = Default::default();
+                let binary = FatBinary { image, managed, stored };
                 binaries.insert(result as usize, Arc::new(binary));
             }
         }
-        __hipRegisterManagedVar(binary, ..) => {
-            let binary = binaries.get(&(binary as usize));
-            binary.inspect(|binary| binary.has_managed_variables.store(true, Ordering::Relaxed));
+        __hipRegisterManagedVar(binary, pointer, _, name, size, alignment) => {
+            // SAFETY: HIP has stored the variable's address, and the compiler passes a C string.
+            let (start, name) =
+                unsafe { (*pointer as u64, String::from_utf8_lossy(c_bytes(name))) };
+            let variable =
+                Managed { name: name.into(), addresses: start..start + size as u64, alignment };
+            binaries.get(&(binary as usize)).inspect(|binary| lock(&binary.managed).push(variable));
         }
         __hipUnregisterFatBinary(binary) => {
             if let Some(binary) = binaries.remove(&(binary as usize)) {
@@ -130,14 +141,18 @@ impl Kernel {
 }
 
 impl FatBinary {
-    fn store(&self, out: &mut Output) -> Option<&(Id, Layouts)> {
+    fn store(&self, out: &mut Output, memory: &mut Memories) -> Option<&(Id, Layouts)> {
         let store = || {
             // SAFETY: the binary is registered, so its library is loaded.
             let bytes = unsafe { image_at(self.image) }?;
             let (id, image) = (out.new_id(), out.put_image(bytes)?);
             out.append(&Event::FatBinary { id, image });
-            if self.has_managed_variables.load(Ordering::Relaxed) {
-                out.unsupported("a fat binary has __managed__ variables".into());
+            for Managed { name, addresses, alignment } in lock(&self.managed).drain(..) {
+                let (own, size) = (out.new_id(), addresses.end - addresses.start);
+                out.append(&Event::Managed { id: own, name, binary: id, size, alignment });
+                // As such it is read with care, since its library may be unloaded.
+                memory.add(own, addresses, Kind::Registered);
+                memory.reachable.insert(own);
             }
             Some((id, Layouts::of(bytes)))
         };
@@ -147,11 +162,11 @@ impl FatBinary {
 
 impl Symbol {
     /// Writes it to the archive, the first time. A variable comes as a kernel without arguments.
-    pub fn record(&self, out: &mut Output) -> Option<Arc<Kernel>> {
+    pub fn record(&self, out: &mut Output, memory: &mut Memories) -> Option<Arc<Kernel>> {
         if let Some(recorded) = self.recorded.get() {
             return Some(recorded.clone());
         }
-        let &(binary, ref layouts) = self.binary.store(out)?;
+        let &(binary, ref layouts) = self.binary.store(out, memory)?;
         let (id, name) = (out.new_id(), self.name.clone());
         let arguments =
             if self.variable.is_some() { Vec::new() } else { layouts.arguments(&name)? };

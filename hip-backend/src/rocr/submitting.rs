@@ -26,9 +26,10 @@ pub fn log(submission: &Submission, context: Context, position: u32) -> Work {
     Work::Alone { id }
 }
 
-/// Deferred work may belong to a call from before a pause, so it is always written down.
+/// Deferred work may belong to a call from before a pause, so it is always written down. So is work
+/// outside HIP's calls, since an OpenMP target must be left out with it.
 pub fn is_wanted(context: &Context) -> bool {
-    !context.hidden || SETTINGS.deferred
+    !context.hidden || SETTINGS.deferred || context.call == 0
 }
 
 /// For work that gets a `Completed`.

@@ -2,15 +2,15 @@
 
 use super::Player;
 use crate::arguments::Blocks;
-use crate::functions::{Function, roctx_address};
-use crate::log;
+use crate::functions::{Function, THREAD_STREAM, roctx_address};
 use crate::watch::Timer;
+use crate::{effects, lock, log};
 use anyhow::{Context, Result, ensure};
-use archive::{Call, MemoryKind, Role, Target};
+use archive::{Call, Role, Target};
 use rustc_hash::FxHashMap;
+use std::sync::Mutex;
 use symbols::names::demangled;
 
-const THREAD_STREAM: u64 = 2;
 const WRONG_THREAD: u64 = bindings::hip::hipErrorStreamCaptureWrongThread as u64;
 
 #[derive(Default)]
@@ -19,15 +19,15 @@ pub struct State {
     functions: FxHashMap<String, (&'static Function, Option<usize>)>,
     /// The handles of ROCTx ranges, by the recorded ones.
     ranges: FxHashMap<u64, u64>,
-    open_captures: u32,
+    pub open_captures: u32,
     owes_a_wait: bool,
 }
 
 extern "C" fn do_nothing() {}
 
-const CAPTURE_BEGINNINGS: [&str; 3] =
+pub const CAPTURE_BEGINNINGS: [&str; 3] =
     ["hipStreamBeginCapture", "hipStreamBeginCapture_spt", "hipStreamBeginCaptureToGraph"];
-const CAPTURE_ENDS: [&str; 2] = ["hipStreamEndCapture", "hipStreamEndCapture_spt"];
+pub const CAPTURE_ENDS: [&str; 2] = ["hipStreamEndCapture", "hipStreamEndCapture_spt"];
 const DEVICE_CHOICES: [&str; 5] =
     ["hipSetDevice", "hipCtxCreate", "hipCtxSetCurrent", "hipCtxPushCurrent", "hipCtxPopCurrent"];
 const BLOCKING_WAITS: [&str; 5] = [
@@ -44,8 +44,39 @@ fn matters_after_failing(call: &Call) -> bool {
     CAPTURE_ENDS.contains(&name) || name == "hipGraphExecUpdate" || BLOCKING_WAITS.contains(&name)
 }
 
+/// A call that is ready to be made, or has been.
+pub struct Prepared {
+    pub function: &'static Function,
+    address: usize,
+    pub blocks: Blocks,
+    pub stream: u64,
+    /// The timer's mark before it.
+    start: Option<u64>,
+}
+
+/// `None` if HIP did not get it. Other threads have the player meanwhile.
+pub fn make(player: &Mutex<Player>, number: u64, call: &Call) -> Result<Option<Prepared>> {
+    let (prepared, watchdog) = {
+        let mut player = lock(player);
+        (player.prepare(number, call)?, player.watchdog.clone())
+    };
+    let Some(mut prepared) = prepared else { return Ok(None) };
+    let Prepared { function, address, ref blocks, .. } = prepared;
+    let result = watchdog.guard(number, function.name, || {
+        // SAFETY: the arguments are those of a call that HIP took, with each handle and address
+        // replaced by this run's. The user vouches for the archive by replaying it.
+        unsafe { (function.invoke)(address, &blocks.first(function.parameters.len())) }
+    });
+    let result = result.with_context(|| format!("its arguments do not fit {}", function.name))?;
+    lock(player).finish(number, call, &mut prepared, result).map(|()| Some(prepared))
+}
+
+fn is_launch(call: &Call) -> bool {
+    matches!(call.role, Role::KernelLaunch | Role::GraphLaunch)
+}
+
 impl Player {
-    fn kernel_of(&self, call: &Call) -> Option<&str> {
+    pub fn kernel_of(&self, call: &Call) -> Option<&str> {
         call.links.iter().find_map(|link| match link.target {
             Target::Known { id, .. } => self.kernel_names.get(&id).map(String::as_str),
             _ => None,
@@ -83,17 +114,25 @@ impl Player {
         Ok(*self.calls.functions.entry(name.into()).or_insert((function, address)))
     }
 
-    pub(super) fn call(&mut self, number: u64, call: &Call) -> Result<()> {
+    fn is_traced_wait(&self, call: &Call) -> bool {
+        call.role == Role::Wait && self.options.watch.trace_sync
+    }
+
+    fn mark(&self, call: &Call, stream: u64) -> Result<Option<u64>> {
+        // SAFETY: the stream is the call's own.
+        (is_launch(call) && self.options.timing)
+            .then(|| unsafe { Timer::mark(self.hip, stream) })
+            .transpose()
+    }
+
+    fn prepare(&mut self, number: u64, call: &Call) -> Result<Option<Prepared>> {
         if self.is_left_out(number, call) {
-            return Ok(());
+            return Ok(None);
         }
-        let (function, Some(address)) = self.find(&call.function)? else { return Ok(()) };
+        let (function, Some(address)) = self.find(&call.function)? else { return Ok(None) };
         let mut blocks = self.translated(call)?;
         self.before(number, function, &mut blocks)?;
-
-        let is_launch = matches!(call.role, Role::KernelLaunch | Role::GraphLaunch);
-        let is_traced_wait = call.role == Role::Wait && self.options.watch.trace_sync;
-        if is_traced_wait || (is_launch && self.options.watch.trace_kernels) {
+        if self.is_traced_wait(call) || (is_launch(call) && self.options.watch.trace_kernels) {
             let kernel = self.kernel_of(call).map(demangled).unwrap_or_default();
             log(format!("event {number}: {} {kernel}", function.name).trim_end());
         }
@@ -101,25 +140,30 @@ impl Player {
             0 if function.name.ends_with("_spt") => THREAD_STREAM,
             stream => stream,
         };
-        let (hip, is_timed) = (self.hip, is_launch && self.options.timing);
-        // SAFETY: the stream is the call's own.
-        let mark = || is_timed.then(|| unsafe { Timer::mark(hip, stream) }).transpose();
-        let start = mark()?;
-        let result = self.watchdog.guard(number, function.name, || {
-            // SAFETY: the arguments are those of a call that HIP took, with each handle and address
-            // replaced by this run's. The user vouches for the archive by replaying it.
-            unsafe { (function.invoke)(address, &blocks.first(function.parameters.len())) }
-        });
-        let result =
-            result.with_context(|| format!("its arguments do not fit {}", function.name))?;
-        if is_traced_wait {
+        if self.place(number, call, &mut blocks, stream)? {
+            return Ok(None);
+        }
+        Ok(Some(Prepared { function, address, blocks, stream, start: self.mark(call, stream)? }))
+    }
+
+    fn finish(
+        &mut self,
+        number: u64,
+        call: &Call,
+        prepared: &mut Prepared,
+        result: u64,
+    ) -> Result<()> {
+        let (hip, &mut Prepared { function, ref mut blocks, stream, start, .. }) =
+            (self.hip, prepared);
+        if self.is_traced_wait(call) {
             log(format_args!("event {number}: done"));
         }
         if function.name == "roctxRangeStartA" {
             self.calls.ranges.insert(call.result, result);
         } else if !call.has_failed() {
             hip.check(result as u32, function.name)?;
-            self.take_outputs(call, function, &mut blocks, stream)?;
+            self.take_outputs(call, function, blocks, stream)?;
+            self.follow_memory(call, blocks, stream)?;
         } else if result != 0 && call.role == Role::Wait {
             let [now, then] = [result, call.result].map(|status| hip.error_name(status as u32));
             log(format_args!(
@@ -127,20 +171,30 @@ impl Player {
                 function.name
             ));
         }
-        if let Some((start, end)) = start.zip(mark()?) {
+        if let Some((start, end)) = start.zip(self.mark(call, stream)?) {
             self.timer.add(hip, [start, end], call.role == Role::GraphLaunch)?;
         }
-        self.after(number, function.name, result, is_launch)
+        self.after(number, function.name, result, is_launch(call))
     }
 
     fn translated(&mut self, call: &Call) -> Result<Blocks> {
         let mut blocks = Blocks::new(&call.blocks);
         for link in &call.links {
             let value = match link.target {
+                Target::Known { id, .. }
+                    if !self.values.contains_key(&id) && call.overwrites(link) =>
+                {
+                    0
+                }
                 Target::Known { id, offset } => self.value(id)?.wrapping_add_signed(offset),
                 Target::Block(block) => blocks.address(block)?,
                 Target::Image(blob) => self.image(blob)?.as_ptr() as u64,
                 Target::Callback => do_nothing as *const () as u64,
+                Target::HostFunction { is_stream_callback: true, .. } => {
+                    effects::stream_callback as *const () as u64
+                }
+                Target::HostFunction { .. } => effects::host_function as *const () as u64,
+                Target::HostData(function) => effects::host_data(self.host, function),
                 _ => continue,
             };
             blocks.set_at(link, value)?;
@@ -161,7 +215,10 @@ impl Player {
             }
             "hipDeviceReset" => {
                 self.timer.settle(self.hip, 0)?;
-                self.memory.forget_streams_of(self.hip.device()?);
+                let device = self.hip.device()?;
+                self.watchdog.guard(number, function.name, || self.hip.wait_for([device]))?;
+                self.forget(|part| part.device == device)?;
+                self.memory.forget_streams_of(device);
             }
             // No device can be waited for during a capture.
             name if CAPTURE_BEGINNINGS.contains(&name) => self.make_up_waits(number)?,
@@ -216,14 +273,7 @@ impl Player {
                     let size =
                         if function.name == "hipMalloc" { blocks.argument(1)? } else { size };
                     let range = start..start.checked_add(size).context("its size is absurd")?;
-                    self.values.insert(id, start);
-                    if kind == MemoryKind::Shared {
-                        self.memory.add_shared(id, range.clone());
-                    }
-                    if self.options.memory.zero_init {
-                        // SAFETY: the call has just allocated it.
-                        unsafe { self.memory.zero(self.hip, range, kind, stream) }?;
-                    }
+                    self.allocated(call, id, range, kind, stream)?;
                 }
                 _ => {}
             }
@@ -240,7 +290,7 @@ impl Player {
     }
 
     /// Does nothing during a capture, which waiting would break.
-    pub(super) fn wait_for_devices(&self, number: u64) -> Result<()> {
+    pub fn wait_for_devices(&self, number: u64) -> Result<()> {
         if self.calls.open_captures > 0 {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 //! the simulator's own for the runtimes' blit kernels. Any other only takes time.
 
 use super::time_model::TimeModel;
-use super::{loaded_image, transfer};
+use super::{images, loaded_image, transfer};
 use crate::driver::Driver;
 use crate::{fail, lock};
 use bindings::hsa::hsa_kernel_dispatch_packet_t;
@@ -93,7 +93,10 @@ impl Kernels {
                 }
                 Code::HipBlit(kernel) => {
                     let bytes = std::slice::from_raw_parts(kernarg.cast(), kernel.explicit_size());
-                    (kernel.name.as_str(), Blit::decode(kernel, bytes))
+                    (
+                        kernel.name.as_str(),
+                        Blit::decode(kernel, bytes).or_else(|| images::decode(kernel, bytes)),
+                    )
                 }
                 Code::RocrBlit => {
                     ("rocr_blit", rocr_blit(&*kernarg.cast(), packet.grid_size_x.into()))

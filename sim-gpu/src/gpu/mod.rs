@@ -5,6 +5,7 @@
 //! the times do not depend on how the host schedules it.
 
 mod aql;
+mod images;
 mod kernels;
 mod loaded_image;
 mod record;

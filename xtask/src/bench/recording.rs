@@ -24,7 +24,9 @@ pub fn run(folder: &Path) -> Result<()> {
             Ok(numbers(command.args((variant == 2).then_some(&file)))?[0] / 1e6)
         })?;
         let added = recorded.less(&plain);
-        println!("  {data}: recording adds {added}; writing it to a file takes {written}");
+        println!(
+            "  {data}: untraced {plain}; recording adds {added}; writing it to a file takes {written}"
+        );
         println!("    as a share of the file's speed: {}", written.over(&added).at_least(0.5));
     }
 
