@@ -7,6 +7,7 @@
 //! - No C++ runtime and no vendor library is linked.
 
 pub mod calls;
+mod cpython;
 mod extras;
 mod forks;
 mod guards;

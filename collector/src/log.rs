@@ -1,6 +1,6 @@
 //! A collector's log: opened at first use, finished at exit, and left behind by a fork.
 
-use crate::{lane, lock, python, stack, warn};
+use crate::{cpython, lane, lock, stack, warn};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -119,7 +119,7 @@ impl Log {
     /// The id of the calling thread's stack, which is written once.
     pub fn stack(&'static self) -> u32 {
         let Some(Open { stacks, .. }) = self.opened() else { return 0 };
-        match python::frames::of_this_thread() {
+        match cpython::frames::of_this_thread() {
             Some(Ok(frames)) => return stack::intern_with_python(&self, stacks, frames),
             Some(Err(version)) => self.remark(&format!(
                 "Python's lines are unknown: dagprof reads the stacks of CPython 3.10 to 3.14 with \
@@ -132,7 +132,6 @@ impl Log {
 
     /// Writes that the thread begins a call which has a role, and from where.
     pub fn begin_call(&'static self, call: u64, function: u32, role: Role) {
-        python::attach_to_pytorch(self);
         let stack = self.stack();
         self.write(&CallBegan { time: now(), call, function, stack, role }, &[]);
     }

@@ -2,7 +2,7 @@
 
 use crate::guards::lock;
 use crate::return_slots::ReturnSlots;
-use crate::{forks, loaded, python};
+use crate::{cpython, forks, loaded};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -69,7 +69,7 @@ struct Frames {
 
 /// The calling thread's stack, with Python's frames where it has any that can be read.
 pub fn intern_this_thread(log: &impl Journal, stacks: &Mutex<Stacks>) -> u32 {
-    match python::frames::of_this_thread() {
+    match cpython::frames::of_this_thread() {
         Some(Ok(frames)) => intern_with_python(log, stacks, frames),
         _ => intern_current(log, stacks, 0..0),
     }
@@ -110,9 +110,9 @@ pub fn intern_current(log: &impl Journal, stacks: &Mutex<Stacks>, last: Range<us
 pub fn intern_with_python(
     log: &impl Journal,
     stacks: &Mutex<Stacks>,
-    frames: impl Iterator<Item = python::frames::Frame> + Clone,
+    frames: impl Iterator<Item = cpython::frames::Frame> + Clone,
 ) -> u32 {
-    let interpreter = python::interpreter::get().map_or(0..0, |own| own.machine_code.clone());
+    let interpreter = cpython::interpreter::get().map_or(0..0, |own| own.machine_code.clone());
     let native = intern_current(log, stacks, interpreter);
     let mut key = SmallVec::<[u64; 128]>::from_elem(native.into(), 1);
     for frame in frames.clone() {
@@ -124,7 +124,7 @@ pub fn intern_with_python(
     if let Some(&id) = stacks.with_python.get(&key[..]) {
         return id;
     }
-    let fields = |own: python::frames::Frame| {
+    let fields = |own: cpython::frames::Frame| {
         format!("{}\0{}\0{}\0", own.line(), own.function(), own.file())
     };
     let tail = String::from_iter(frames.map(fields));

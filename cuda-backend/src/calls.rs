@@ -124,6 +124,7 @@ pub unsafe extern "C" fn callback(
                 let role = role.filter(|_| is_collecting());
                 if call.callbackSite == CUPTI_API_ENTER {
                     if let Some((role, name)) = role {
+                        collector::python::attach_to_pytorch(&LOG);
                         LOG.begin_call(call.correlationId.into(), LOG.text(name), role);
                     }
                     enter(function?, call)

@@ -1,6 +1,5 @@
 //! What to export, and in which formats.
 
-use crate::Table;
 use std::collections::BTreeSet;
 
 /// A kind of file.
@@ -35,10 +34,6 @@ impl Domain {
         Self::Launches,
         Self::OpenMp,
     ];
-
-    pub fn title(self) -> &'static str {
-        Table::from(self).title()
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -25,6 +25,12 @@ impl From<Domain> for Table {
     }
 }
 
+impl Domain {
+    pub fn title(self) -> &'static str {
+        Table::from(self).title()
+    }
+}
+
 impl Table {
     /// The domains come first, in their order.
     pub const ALL: &[Self] = &[

@@ -11,6 +11,7 @@ mod effects;
 mod extract;
 mod functions;
 mod hip;
+mod host_functions;
 mod host_memory;
 mod info;
 mod kernels;

@@ -31,16 +31,18 @@ export function groupsView(shown, asked) {
     /** @type {(Group & Partial<Branch>)[]} */
     const groups = shown.graph.groups[offered[index]] ?? [];
     const hasDerived = groups.some((group) => group.derived);
-    const rows = groups.slice(0, MOST_ROWS).map(({ key, nodes, share, time_ns, depth, derived }) => [
-      Object.assign(
-        button("\u2003".repeat(depth ?? 0) + (key ?? "(none)"), () => shown.select(nodes[0])),
-        { title: key ?? "" },
-      ),
-      `${nodes.length}`,
-      percent(share),
-      ...timeCells(time_ns),
-      ...(hasDerived ? [derived?.flops_per_s, derived?.bytes_per_s].map(inBillions) : []),
-    ]);
+    const rows = groups
+      .slice(0, MOST_ROWS)
+      .map(({ key, nodes, share, time_ns, depth, derived }) => [
+        Object.assign(
+          button("\u2003".repeat(depth ?? 0) + (key ?? "(none)"), () => shown.select(nodes[0])),
+          { title: key ?? "" },
+        ),
+        `${nodes.length}`,
+        percent(share),
+        ...timeCells(time_ns),
+        ...(hasDerived ? [derived?.flops_per_s, derived?.bytes_per_s].map(inBillions) : []),
+      ]);
     const titles = [offered[index], "nodes", "share", "total", "median", "p99"];
     if (hasDerived) titles.push("GFLOP/s (derived)", "GB/s (derived)");
     content.replaceChildren(plainTable(titles, 1, rows), ...leftOut(groups.length));

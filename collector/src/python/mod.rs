@@ -1,12 +1,12 @@
-//! Python's stacks and PyTorch's modules and operators. Nothing is imported into the program.
+//! PyTorch's modules and operators, and what the `dagprof` package tells. Nothing is imported into the program.
 
 mod annotations;
-pub(crate) mod frames;
-pub(crate) mod interpreter;
 mod labels;
 mod libtorch;
 mod modules;
 mod pytorch;
+
+use crate::cpython::{frames, interpreter};
 
 pub use annotations::annotate;
 pub use labels::{Labels, of_new_node as labels_of_new_node};

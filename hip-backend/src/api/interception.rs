@@ -122,6 +122,7 @@ static ROLES: LazyLock<Vec<Option<Role>>> = LazyLock::new(|| {
 fn announce(call: &Call, arguments: &Arguments, role: Role) -> bool {
     let is_wanted = !call.context.hidden && captures::of(call).is_none();
     if is_wanted {
+        collector::python::attach_to_pytorch(&LOG);
         LOG.begin_call(call.context.call, function_id(call.function, arguments), role);
         if let name @ 1.. = call.kernel_name() {
             LOG.write(&CallName { time: now(), call: call.context.call, name }, &[]);

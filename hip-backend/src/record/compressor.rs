@@ -19,9 +19,9 @@ impl Compressor {
         let mut store = Store::open(folder).ok()?;
         let work = move || {
             // With descriptors of its own, it cannot write into a file that the program has put in
-            // the place of a blob. Before Linux 5.9 it shares them, as the other threads do.
+            // the place of a blob, or keep a pipe open. Before Linux 5.9 it shares them, as the other threads do.
             // SAFETY: only this thread's copies are closed.
-            unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_UNSHARE) };
+            unsafe { libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) };
             // A blob that cannot be compressed is as good as before.
             waiting.iter().for_each(|blob| drop(store.compress(blob)));
             drop(is_running);

@@ -1,11 +1,10 @@
 //! A call on its way into the archive.
 
-use super::host_functions::{Original, Substitute};
 use super::order::{Clock, Stream};
 use super::output::Output;
 use super::ranges::Ranges;
 use super::threads;
-use crate::base::{Call, Function};
+use crate::base::{Arguments, Call, Function};
 use archive::{Event, Id, Role, Target};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -64,6 +63,20 @@ pub struct Entry {
 pub struct Configured {
     pub stream: Stream,
     pub given: Vec<Id>,
+}
+
+/// A host function of the program's.
+#[derive(Clone, Copy)]
+pub struct Original {
+    pub id: Id,
+    pub function: u64,
+    pub data: *mut c_void,
+}
+
+/// What HIP gets in place of the program's arguments, and what that points to.
+pub struct Substitute {
+    pub arguments: Arguments,
+    pub _node: Box<bindings::hip::hipGraphNodeParams>,
 }
 
 pub struct Draft {

@@ -1,12 +1,12 @@
 //! The program's host functions. HIP calls a stand-in, which notes what the function changes in the
 //! memory that the GPU can see.
 
-use super::draft::Place;
+use super::draft::{Original, Place, Substitute};
 use super::encoder::Encoder;
 use super::recorder::{Recorder, with_recorder};
 use crate::LOG;
 use crate::base::Arguments::{self, *};
-use archive::{Event, Id, Target};
+use archive::{Event, Target};
 use bindings::hip::*;
 use std::ffi::c_void;
 use std::mem::transmute;
@@ -14,30 +14,11 @@ use std::mem::transmute;
 type HostFunction = unsafe extern "C-unwind" fn(*mut c_void);
 type StreamCallback = unsafe extern "C-unwind" fn(hipStream_t, hipError_t, *mut c_void);
 
-#[derive(Clone, Copy)]
-pub struct Original {
-    id: Id,
-    function: u64,
-    data: *mut c_void,
-    /// Outside a graph.
-    runs_once: bool,
-}
-
-/// What HIP gets in place of the program's arguments.
-pub struct Substitute {
-    pub arguments: Arguments,
-    _node: Box<hipGraphNodeParams>,
-}
-
 /// # Safety
 /// `data` is an `Original` that was boxed for HIP.
 unsafe fn observe(data: *mut c_void, run: impl FnOnce(Original)) {
-    // SAFETY: the caller's promise. HIP has no more use for one that runs once.
-    let original = unsafe {
-        let original = *data.cast::<Original>();
-        original.runs_once.then(|| drop(Box::from_raw(data.cast::<Original>())));
-        original
-    };
+    // SAFETY: the caller's promise. It is never freed, since a graph may run it any number of times.
+    let original = unsafe { *data.cast::<Original>() };
     let before = LOG.guard(|| with_recorder(|recorder| recorder.memory.copy_host_side()));
     run(original);
     let note = |recorder: &mut Recorder| {
@@ -72,9 +53,8 @@ impl Encoder<'_> {
         if self.word(function) == 0 {
             return;
         }
-        let (id, runs_once) = (self.recorder.out.new_id(), !self.draft.is_for_later);
-        let original =
-            Original { id, function: self.word(function), data: self.word(data) as _, runs_once };
+        let id = self.recorder.out.new_id();
+        let original = Original { id, function: self.word(function), data: self.word(data) as _ };
         self.draft.host_function = Some(original);
         self.link(function, Target::HostFunction { id, is_stream_callback });
         self.link(data, Target::HostData(id));

@@ -4,7 +4,7 @@ use super::Player;
 use crate::arguments::Blocks;
 use crate::functions::{Function, THREAD_STREAM, roctx_address};
 use crate::watch::Timer;
-use crate::{effects, lock, log};
+use crate::{host_functions, lock, log};
 use anyhow::{Context, Result, ensure};
 use archive::{Call, Role, Target};
 use rustc_hash::FxHashMap;
@@ -191,10 +191,10 @@ impl Player {
                 Target::Image(blob) => self.image(blob)?.as_ptr() as u64,
                 Target::Callback => do_nothing as *const () as u64,
                 Target::HostFunction { is_stream_callback: true, .. } => {
-                    effects::stream_callback as *const () as u64
+                    host_functions::stream_callback as *const () as u64
                 }
-                Target::HostFunction { .. } => effects::host_function as *const () as u64,
-                Target::HostData(function) => effects::host_data(self.host, function),
+                Target::HostFunction { .. } => host_functions::host_function as *const () as u64,
+                Target::HostData(function) => host_functions::host_data(self.host, function),
                 _ => continue,
             };
             blocks.set_at(link, value)?;
