@@ -180,7 +180,7 @@ void turns() {
 // Each launch is captured anew, and takes its input from one of ten buffers.
 void updates() {
   constexpr size_t length = 1 << 16;
-  std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): the same bytes in each run
+  std::mt19937 random(1);
   int *inputs[10], *out = on_device(), *total = pinned();
   for (int *&input : inputs) {
     Ints noise(length);

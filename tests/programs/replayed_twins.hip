@@ -41,7 +41,7 @@ bool told(const char *how) {
 // Either object begins with the image's descriptor, and that with its address.
 int *elements_of(const void *object) {
   const uint64_t words = *static_cast<const uint64_t *>(object);
-  return reinterpret_cast<int *>((words & 0xffffffffff) << 8); // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<int *>((words & 0xffffffffff) << 8);
 }
 
 #define ROCR(name)                                                                                 \
@@ -99,7 +99,6 @@ void twin_walk(const WalkArguments *it, SimDispatch *) {
   for (const Link *link = it->first; link;) {
     note(link);
     *out++ = link->value + told("err");
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     link = it->is_encoded ? reinterpret_cast<const Link *>(~link->encoded) : link->next;
   }
 }
