@@ -290,6 +290,9 @@ pub struct Needless {
     disable_signal_handlers: Option<bool>,
     #[arg(long, hide = true, aliases = ["perfetto-buffer-fill-policy", "perfetto-shmem-size-hint"])]
     perfetto_buffer_size: Vec<String>,
+    // `system` would send the trace to Perfetto's daemon, and not to a file.
+    #[arg(long, hide = true, value_parser = ["inprocess"])]
+    perfetto_backend: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -20,7 +20,7 @@ const NOT_OFFERED: &[(&str, &str)] = &[
     ),
     ("-p --pid --attach*", "dagprof must see a program from its start, when graphs are built"),
     (
-        "--group-by-queue -A --agent-index --output-config --minimum-output-data --perfetto-backend",
+        "--group-by-queue -A --agent-index --output-config --minimum-output-data",
         "dagprof does not have that form of output",
     ),
     (

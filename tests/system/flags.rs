@@ -41,15 +41,15 @@ fn what_is_not_offered_is_refused_by_name_before_the_start() {
         lab.dagprof("--preload lib/absent.so -- echo started"),
         "cannot preload lib/absent.so",
     );
-    for (flags, cause) in [("-f otf2", "'otf2'"), ("-P 1:2", "as in 10:5:3")] {
+    for (flags, cause) in [
+        ("-f otf2", "'otf2'"),
+        ("-P 1:2", "as in 10:5:3"),
+        ("--perfetto-backend system", "possible values: inprocess"),
+    ] {
         assert_has(&lab.dagprof(&format!("{flags} -- echo started")).stderr, cause);
     }
-    assert_eq!(
-        lab.dagprof("--hsa-trace false --att=no --suppress-marker-preload -- echo --pmc")
-            .succeeded()
-            .stdout,
-        "--pmc\n"
-    );
+    let taken = "--hsa-trace false --att=no --perfetto-backend inprocess --suppress-marker-preload";
+    assert_eq!(lab.dagprof(&format!("{taken} -- echo --pmc")).succeeded().stdout, "--pmc\n");
 }
 
 #[test]

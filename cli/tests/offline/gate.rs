@@ -102,6 +102,18 @@ fn an_intended_change_is_accepted_and_hides_no_other() {
 }
 
 #[test]
+fn accepted_time_counts_as_not_judged() {
+    for (kind, name) in [(SlowerNode, "spmv"), (HostNode, "host")] {
+        let folder = runs(Solver::default(), with(kind, 0.5));
+        let unjudged = |flags: &str| {
+            let diff = json(folder.path(), &format!("diff old new --fail-above 100 {flags}"));
+            diff["time"]["unjudged_share"].as_f64().unwrap()
+        };
+        assert!(unjudged(&format!("--accept {name}")) > unjudged("--accept typo"), "{name}");
+    }
+}
+
+#[test]
 fn a_slower_host_fails_beyond_its_noise() {
     let folder = tempfile::tempdir().unwrap();
     for (name, wait) in [("old", 1_000_000), ("new", 1_600_000)] {

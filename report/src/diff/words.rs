@@ -200,7 +200,7 @@ impl Diff<'_> {
                 Kind::Gaps | Kind::Concurrency => (Gated::Gaps, &mut waits),
                 Kind::Idle | Kind::BeforeAndAfter => (Gated::Host, &mut waits),
             };
-            if self.rules.gates(gated) && !self.rules.accepts((&part.name, part.source.as_ref())) {
+            if self.rules.gates(gated) && !self.rules.accepts(part.known_as()) {
                 *sum += own.usual;
             }
             all += own.total;
