@@ -6,6 +6,7 @@ mod converting;
 mod floor;
 mod launches;
 mod page;
+mod python;
 mod ranks;
 mod reading;
 mod recording;
@@ -36,6 +37,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("advice", advice::run),
     ("page", page::run),
     ("recording", recording::run),
+    ("labels", python::labels),
+    ("stream", python::stream),
 ];
 
 pub fn run(names: &[String]) -> Result<()> {
