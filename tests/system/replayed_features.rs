@@ -83,7 +83,11 @@ fn threads_overlap_on_request_where_they_share_nothing() {
         assert_eq!(lasting[1].start < lasting[0].end, overlaps, "{ran:?}");
         assert!(last.start >= lasting[0].end, "{ran:?}");
     }
-    Studio::recorded("threads").expect("hrr-playback x.hrr --concurrent", 0, "PASS: 44 buffers");
+    let studio = Studio::recorded("threads");
+    // The threads meet differently in each run.
+    for _ in 0..5 {
+        studio.expect("hrr-playback x.hrr --concurrent", 0, "PASS: 44 buffers");
+    }
 }
 
 #[test]

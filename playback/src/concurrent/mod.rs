@@ -67,8 +67,8 @@ impl Board {
 
 /// Returns the event at which it diverged, if it did.
 pub fn run(player: &Mutex<Player>, events: &mut Events) -> Result<Option<u64>> {
-    let (mut order, board) =
-        (Order::new(lock(player).survey.pointed.keys().copied()), &Board::default());
+    let mut order = Order::new(lock(player).survey.pointed.keys().copied());
+    let (hip, board) = (lock(player).hip, &Board::default());
     std::thread::scope(|scope| -> Result<()> {
         let (mut inboxes, mut threads) = (FxHashMap::default(), Vec::new());
         while let Some((number, event)) = events.next_event()? {
@@ -78,7 +78,11 @@ pub fn run(player: &Mutex<Player>, events: &mut Events) -> Result<Option<u64>> {
                 Entry::Occupied(inbox) => inbox.into_mut(),
                 Entry::Vacant(place) => {
                     let (inbox, jobs) = sync_channel(BACKLOG);
-                    let work = move || jobs.iter().try_for_each(|job| board.play(player, job));
+                    let work = move || {
+                        // HIP crashes if a thread that it has not seen registers code during another's call.
+                        let _ = hip.device();
+                        jobs.iter().try_for_each(|job| board.play(player, job))
+                    };
                     threads.push(
                         std::thread::Builder::new()
                             .spawn_scoped(scope, work)

@@ -21,7 +21,9 @@ pub struct Order {
     /// An id that is missing stands for its own group.
     parents: FxHashMap<Id, Id>,
     last_of_group: FxHashMap<Id, Mark>,
+    /// Since the last barrier.
     last_of_thread: FxHashMap<u32, u64>,
+    ended_threads: FxHashSet<u32>,
     /// Kernels and fat binaries are only read, so each use waits for the maker alone.
     code: FxHashMap<Id, Mark>,
     last_barrier: Option<Mark>,
@@ -100,19 +102,26 @@ impl Order {
             Event::Call(ref call) => {
                 (call.thread, call.role != Role::Listed && self.is_barrier(call))
             }
-            Event::ThreadEnd(thread) => (thread, false),
+            Event::ThreadEnd(thread) => {
+                self.ended_threads.insert(thread);
+                (thread, false)
+            }
             // These change what later inputs mean.
             Event::Effect { .. } | Event::Pointed { .. } => (SPARE_THREAD, true),
-            _ => (awaited.first().map_or(SPARE_THREAD, |mark| mark.0), false),
+            _ => {
+                let followed = awaited.first().filter(|mark| !self.ended_threads.contains(&mark.0));
+                (followed.map_or(SPARE_THREAD, |mark| mark.0), false)
+            }
         };
         self.count += 1;
         let mark = (thread, self.count);
         awaited.extend(code.iter().map(|id| self.code[id]).chain(self.last_barrier));
         if is_barrier {
-            awaited.extend(self.last_of_thread.iter().map(|(&thread, &last)| (thread, last)));
+            awaited.extend(self.last_of_thread.drain());
             self.last_barrier = Some(mark);
         }
-        self.last_of_thread.insert(thread, self.count);
+        // A call after its thread's end, from a destructor, is played by a new thread.
+        awaited.extend(self.last_of_thread.insert(thread, self.count).map(|last| (thread, last)));
         if let Some(&first) = groups.first() {
             self.parents.extend(
                 groups.iter().filter(|&&other| other != first).map(|&other| (other, first)),
@@ -122,7 +131,23 @@ impl Order {
         if let Event::Kernel { id, .. } | Event::FatBinary { id, .. } = *event {
             self.code.insert(id, mark);
         }
-        awaited.retain(|other| other.0 != thread);
         (mark, awaited)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use archive::{Link, Target};
+
+    #[test]
+    fn what_follows_a_threads_end_waits_for_that_thread() {
+        let link = Link { block: 0, offset: 0, target: Target::Known { id: 7, offset: 0 } };
+        let call = Event::Call(Call { thread: 1, links: vec![link], ..Call::default() });
+        let mut order = Order::default();
+        let (used, _) = order.add(&call);
+        let (ended, _) = order.add(&Event::ThreadEnd(1));
+        assert_eq!(order.add(&Event::Release(7)), ((SPARE_THREAD, 3), vec![used]));
+        assert!(order.add(&call).1.contains(&ended));
     }
 }
