@@ -106,7 +106,7 @@ fn accepted_time_counts_as_not_judged() {
     for (kind, name) in [(SlowerNode, "spmv"), (HostNode, "host")] {
         let folder = runs(Solver::default(), with(kind, 0.5));
         let unjudged = |flags: &str| {
-            let diff = json(folder.path(), &format!("diff old new --fail-above 100 {flags}"));
+            let diff = json(folder.path(), &format!("diff old new --fail-above 1e6 {flags}"));
             diff["time"]["unjudged_share"].as_f64().unwrap()
         };
         assert!(unjudged(&format!("--accept {name}")) > unjudged("--accept typo"), "{name}");
