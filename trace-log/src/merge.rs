@@ -52,7 +52,8 @@ impl<'a> Merge<'a> {
         Self { logs, cursors, waiting, current: None, unreadable_records: 0, damaged_bytes: 0 }
     }
 
-    #[inline]
+    // Copying an entry out of the call takes longer than parsing it.
+    #[inline(always)]
     pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>, ReadError> {
         loop {
             let next_waiting = || self.waiting.pop().map(|Reverse((_, index))| index);

@@ -50,7 +50,7 @@ macro_rules! records {
             }
 
             /// The record and its tail; `None` if the kind is unknown or the bytes are too few.
-            #[inline]
+            #[inline(always)]
             pub fn parse(kind: u8, bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
                 match kind {
                     $($number => $name::ref_from_prefix(bytes).ok().map(|(body, tail)| (Self::$name(body), tail)),)*

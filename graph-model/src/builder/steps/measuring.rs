@@ -48,7 +48,12 @@ impl Union {
 fn divide(spans: &[(Part, Span)], within: Span) -> Parts {
     let mut unions = [Union::default(); Part::Changes as usize];
     for &(part, span) in spans {
-        unions[part as usize..].iter_mut().for_each(|union| union.add(span, within));
+        // A loop of a fixed length keeps the unions in registers.
+        for (index, union) in unions.iter_mut().enumerate() {
+            if index >= part as usize {
+                union.add(span, within);
+            }
+        }
     }
     let (mut parts, mut before) = (Parts::default(), 0);
     for (part, union) in Part::ALL.into_iter().zip(unions) {
