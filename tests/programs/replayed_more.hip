@@ -216,6 +216,16 @@ void stages() {
     run(exec, stream), download(reinterpret_cast<int *>(slots));
 }
 
+void cooperative() {
+  int *values = uploaded(1), *total = nullptr, length = count, factor = 3;
+  void *arguments[] = {&values, &values, &length, &factor, &total};
+  hipLaunchParams launch{reinterpret_cast<void *>(scale), 1, 64, arguments, 0, new_stream()};
+  CHECK(hipLaunchCooperativeKernel(scale, 1, 64, arguments, 0, launch.stream));
+  CHECK(hipLaunchCooperativeKernelMultiDevice(&launch, 1, 0));
+  CHECK(hipStreamSynchronize(launch.stream));
+  download(values);
+}
+
 void launches_of_hip_7() {
 #if HIP_VERSION_MAJOR >= 7
   int *values = uploaded(1), *total = nullptr, length = count, factor = 3;
@@ -249,9 +259,10 @@ void launches_of_hip_7() {
 
 int main(int, char **argv) {
   const std::map<std::string, void (*)()> cases = {
-      {"virtual", virtual_memory}, {"arrays", arrays}, {"host", host_functions},
-      {"encoded", encoded_list},   {"list", list},     {"turns", turns},
-      {"updates", updates},        {"stages", stages}, {"hip7", launches_of_hip_7},
+      {"virtual", virtual_memory},  {"arrays", arrays}, {"host", host_functions},
+      {"encoded", encoded_list},    {"list", list},     {"turns", turns},
+      {"updates", updates},         {"stages", stages}, {"hip7", launches_of_hip_7},
+      {"cooperative", cooperative},
   };
   cases.at(argv[1])();
   printf("%u\n", digest.load());

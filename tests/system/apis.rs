@@ -124,8 +124,9 @@ fn a_wait_ends_when_the_event_that_it_waits_for_has_been_recorded() {
 #[test]
 fn scratch_memory_is_given_to_the_queue_that_needs_it_before_its_kernel_runs() {
     let lab = traced("--scratch-memory-trace --kernel-trace -T -f csv rocpd");
+    // ROCr restarts the queue before it tells of the allocation's end.
     let given =
-        "SELECT k.name, s.end <= k.start, s.size >= 64 * k.scratch_size, k.scratch_size >= 1200
+        "SELECT k.name, s.start <= k.start, s.size >= 64 * k.scratch_size, k.scratch_size >= 1200
         FROM scratch_memory s JOIN kernels k USING (queue_id, agent_abs_index)
         WHERE operation = 'ALLOC' AND k.scratch_size > 0";
     assert_eq!(sql(&lab, "out_results.db", given), ["spilling|1|1|1"]);

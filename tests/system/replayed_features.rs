@@ -37,6 +37,11 @@ fn arrays_are_filled_and_read_through_textures_and_surfaces() {
 }
 
 #[test]
+fn cooperative_launches_are_made_again() {
+    check(studio_on(*ROCM), "replayed_more cooperative", "1 buffer");
+}
+
+#[test]
 fn a_managed_variable_is_reached_without_an_argument() {
     let studio = Studio::new();
     studio.lab.program("replayed_managed.hip");
