@@ -4,7 +4,7 @@ use crate::harness::{Lab, assert_has, each, list, program};
 use serde_json::{Value, json};
 
 /// The simulator shares its cores with other tests, so its waits vary without bound.
-const WITHOUT_WAITS: &str = "--gate nodes,work,counts,completeness";
+pub const WITHOUT_WAITS: &str = "--gate nodes,work,counts,completeness";
 
 pub fn trace(lab: &Lab, folder: &str, arguments: &str) {
     lab.trace_with(&format!("-d {folder}"), &program("questions.hip"), arguments).succeeded();

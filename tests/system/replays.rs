@@ -1,5 +1,6 @@
 //! Records `replayed.hip`, and replays it in a fresh process.
 
+use crate::diffs::WITHOUT_WAITS;
 use crate::harness::{
     Finished, Lab, ROCM, assert_has, built, each, library, library_for, made_once, program, roctx,
     source,
@@ -370,7 +371,8 @@ fn a_traced_replay_gives_the_programs_graph_and_judges_a_replaced_kernel() {
     };
     assert_eq!(graph("replay"), graph("program"));
     assert_has(&graph("replay").to_string(), "layer");
-    studio.expect("dagprof diff program replay --fail-above 50", 0, "4 within noise");
+    let gate = format!("dagprof diff program replay --fail-above 50 {WITHOUT_WAITS}");
+    studio.expect(&gate, 0, "4 within noise");
 
     let replace = format!("hrr-playback x.hrr --replace-kernel scale={}", replacement());
     studio.expect(&format!("dagprof -d quicker -- {replace}"), 0, "PASS: 40 buffers");

@@ -3,6 +3,7 @@
 use super::kernels::number_in;
 use super::record::Entry;
 use super::{Chip, Queue, Ring};
+use crate::clock::host_now;
 use crate::driver::Driver;
 use crate::fail;
 use bindings::hsa::*;
@@ -183,6 +184,9 @@ pub(super) fn start(chip: &mut Chip, queue: &mut Queue, earliest: u64) -> Option
     if !is_ready(&packet) || lacks_scratch(chip.driver, &queue.ring, &packet) {
         return None;
     }
+    // Scratch memory may have come only after this turn began.
+    let has_scratch = matches!(packet, Parsed::Dispatch(own, _) if own.private_segment_size > 0);
+    let earliest = if queue.blocked && has_scratch { host_now() } else { earliest };
     let is_timed = signal.is_some() && matches!(packet, Parsed::Dispatch(..));
     let start =
         queue.clock().next_tick(earliest + GAP_NS + if is_timed { *TIMING_COST_NS } else { 0 });
