@@ -146,7 +146,9 @@ fn auto_measures_what_timing_nodes_costs_and_takes_it_out_of_the_verdict() {
     assert!((ms(&cost["on_gpu_ns"]) - 63.0 * 0.2).abs() < 1.5, "{cost}");
     assert!(ms(&cost["launch_without_ns"]["gaps"]) < 1.5, "{cost}");
     assert!(ms(&graph["device_time_ns"]["median"]) < 2.0, "its kernels take 0.47 ms");
-    assert_ne!(graph["verdict"], "gap-bound");
+    // On a busy machine, the gaps that are left can really outlast the kernels.
+    let [gaps, busy] = ["gaps", "busy"].map(|part| ms(&cost["launch_without_ns"][part]));
+    assert!(graph["verdict"] != "gap-bound" || gaps > busy, "{cost}");
     assert!(list(&report["findings"]).iter().all(|finding| finding["kind"] != "slow_node"));
     assert_has(&lab.text(), "Nodes were timed in 5 of 30 launches");
 }

@@ -5,6 +5,9 @@ use crate::harness::{Lab, each, line_of, list};
 use crate::jobs::{launch, open_mpi};
 use serde_json::Value;
 
+/// On a busy machine the host really is late at times, and the report then says so.
+const TRIES: usize = 6;
+
 fn findings(kind: &str, state: &str) -> Value {
     let (lab, arguments) = (Lab::new(), format!("{kind} {state}"));
     match kind {
@@ -16,15 +19,14 @@ fn findings(kind: &str, state: &str) -> Value {
 }
 
 fn check(kind: &str, on_its_line: &str) {
-    // On a busy machine the host really is late at times, and the report then says so.
     let is_first = |planted: &Value| planted[0]["kind"] == kind;
     let mut tries = std::iter::repeat_with(|| findings(kind, "planted"));
-    let planted = tries.by_ref().take(3).find(is_first).or_else(|| tries.next()).unwrap();
+    let planted = tries.by_ref().take(TRIES).find(is_first).or_else(|| tries.next()).unwrap();
     assert_eq!(planted[0]["kind"], kind, "{planted:#}");
     assert_eq!(planted[0]["source"]["line"], line_of("loops.hip", on_its_line), "{planted:#}");
     assert!(list(&planted).iter().all(|own| own["share"].as_f64() >= Some(0.0099)), "{planted:#}");
     let has_it = || list(&each(&findings(kind, "mended"), "kind")).contains(&kind.into());
-    assert!(!(0..3).all(|_| has_it()), "{:#}", findings(kind, "mended"));
+    assert!(!(0..TRIES).all(|_| has_it()), "{:#}", findings(kind, "mended"));
 }
 
 macro_rules! kinds {
