@@ -218,7 +218,8 @@ void stages() {
 
 void cooperative() {
   int *values = uploaded(1), *total = nullptr, length = count, factor = 3;
-  void *arguments[] = {&values, &values, &length, &factor, &total};
+  void *arguments[] = {static_cast<void *>(&values), static_cast<void *>(&values), &length, &factor,
+                       static_cast<void *>(&total)};
   hipLaunchParams launch{reinterpret_cast<void *>(scale), 1, 64, arguments, 0, new_stream()};
   CHECK(hipLaunchCooperativeKernel(scale, 1, 64, arguments, 0, launch.stream));
   CHECK(hipLaunchCooperativeKernelMultiDevice(&launch, 1, 0));
@@ -229,7 +230,8 @@ void cooperative() {
 void launches_of_hip_7() {
 #if HIP_VERSION_MAJOR >= 7
   int *values = uploaded(1), *total = nullptr, length = count, factor = 3;
-  void *arguments[] = {&values, &values, &length, &factor, &total};
+  void *arguments[] = {static_cast<void *>(&values), static_cast<void *>(&values), &length, &factor,
+                       static_cast<void *>(&total)};
   const hipLaunchConfig_t configuration{1, 64, 0, new_stream(), nullptr, 0};
   CHECK(hipLaunchKernelExC(&configuration, reinterpret_cast<void *>(scale), arguments));
   const auto code = compile_at_run_time(R"(
