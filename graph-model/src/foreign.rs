@@ -5,13 +5,14 @@ use crate::event::Event;
 use crate::model::{Durations, Graph, Process, Runtime, Sink, Span};
 use crate::selection::Selection;
 use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use trace_log::{Origin, WriterState};
 
 /// Takes an event, with the time at which it became known.
 pub type Emit<'a> = dyn FnMut(u64, Event) -> io::Result<()> + 'a;
 
 /// What stands in for logs and their importer.
-pub trait Foreign: Send + Sync {
+pub trait Foreign: Send + Sync + UnwindSafe + RefUnwindSafe {
     fn origin(&self) -> &Origin;
     fn runtime(&self) -> Runtime;
     fn span(&self) -> Span;
