@@ -132,7 +132,11 @@ impl Log {
 
     /// Writes that the thread begins a call which has a role, and from where.
     pub fn begin_call(&'static self, call: u64, function: u32, role: Role) {
-        let stack = self.stack();
+        self.begin_call_from(self.stack(), call, function, role);
+    }
+
+    /// The same for a caller that has the [stack](Self::stack) already.
+    pub fn begin_call_from(&'static self, stack: u32, call: u64, function: u32, role: Role) {
         self.write(&CallBegan { time: now(), call, function, stack, role }, &[]);
     }
 

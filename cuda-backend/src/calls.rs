@@ -116,18 +116,20 @@ pub unsafe extern "C" fn callback(
     data: *const c_void,
 ) {
     // SAFETY: the domain and the id say what the data is, which lives until this returns.
-    LOG.guard(|| unsafe {
+    let observe = || unsafe {
         match domain {
             CUPTI_CB_DOMAIN_DRIVER_API => {
                 let ((function, role), call) =
                     (*FUNCTIONS.get()?.get(id as usize)?, &*data.cast::<CUpti_CallbackData>());
                 let role = role.filter(|_| is_collecting());
                 if call.callbackSite == CUPTI_API_ENTER {
-                    if let Some((role, name)) = role {
+                    let stack = role.map(|(role, name)| {
                         collector::python::attach_to_pytorch(&LOG);
-                        LOG.begin_call(call.correlationId.into(), LOG.text(name), role);
-                    }
-                    enter(function?, call)
+                        let stack = LOG.stack();
+                        LOG.begin_call_from(stack, call.correlationId.into(), LOG.text(name), role);
+                        stack
+                    });
+                    enter(function?, call, stack)
                 } else {
                     if role.is_some() {
                         LOG.end_call();
@@ -150,7 +152,8 @@ pub unsafe extern "C" fn callback(
             }
         }
         Some(())
-    });
+    };
+    LOG.guard(|| nodes::count_as_tracing(observe));
 }
 
 /// # Safety
@@ -162,7 +165,7 @@ unsafe fn argument<T: Copy>(call: &CUpti_CallbackData, place: usize) -> T {
 
 /// # Safety
 /// `call` is CUPTI's, for this function.
-unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
+unsafe fn enter(function: Function, call: &CUpti_CallbackData, stack: Option<u32>) {
     let id = call.correlationId;
     devices::describe_once(call);
     let need = match function {
@@ -183,7 +186,7 @@ unsafe fn enter(function: Function, call: &CUpti_CallbackData) {
         AddNode(_) | Destroy | BeginCapture | EndCapture => None,
     };
     need.map(|need| modes::enter(id, need));
-    nodes::begin_call(function == Instantiate);
+    nodes::begin_call(function == Instantiate, stack);
     // SAFETY: the caller's promise. A kernel's name is null or a C string.
     unsafe {
         match function {
@@ -250,7 +253,7 @@ unsafe fn exit(function: Function, call: &CUpti_CallbackData) {
                 let node = has_node.then(|| argument(call, 1));
                 exec.take_parameters(node, argument(call, 1 + usize::from(has_node)))
             }),
-            Destroy => nodes::note_destruction(end - start),
+            Destroy => nodes::note_destruction(end - start, &seen),
             OtherChange => update(&|_| {}),
             _ => {}
         }

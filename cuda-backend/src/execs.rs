@@ -83,7 +83,8 @@ pub unsafe fn describe(handle: CUgraphExec, graph: CUgraph, call: Range<u64>, se
     }
     outline.edges.hash(&mut likeness);
     LOG.write_list(&ExecEdges { time, exec }, &outline.edges);
-    LOG.write(&ExecCost { time, exec, ..nodes::take_cost() }, &[]);
+    let cost = nodes::take_cost(outline.members.iter().map(|member| &member.facts), &seen);
+    LOG.write(&ExecCost { time, exec, ..cost }, &[]);
 
     let indices = FxHashMap::from_iter(outline.members.iter().map(|member| member.handle).zip(0..));
     // SAFETY: the caller's promise.

@@ -26,6 +26,8 @@ pub struct Facts {
     pub stack: u32,
     pub ranges: u32,
     pub labels: Labels,
+    /// Its creator's [`Thread::tracing_ns`] until then.
+    tracing_ns: u64,
     /// A conditional node's type, and its graphs. The driver has no query for them.
     pub condition: Option<(CUgraphConditionalNodeType, Vec<usize>)>,
 }
@@ -34,6 +36,10 @@ pub struct Facts {
 #[derive(Default)]
 pub struct Seen {
     is_instantiating: bool,
+    /// The call's own, if that was taken. It serves for the nodes that the call makes.
+    stack: Option<u32>,
+    /// The thread's [`Thread::tracing_ns`] when the call began.
+    tracing_ns: u64,
     pub has_added_node: bool,
     /// The declared node that each of an exec's own nodes stands for.
     clones: FxHashMap<Handle, Handle>,
@@ -44,8 +50,11 @@ pub struct Seen {
 #[derive(Default)]
 struct Thread {
     seen: Seen,
-    /// Since the last instantiation.
-    cost: ExecCost,
+    /// All the time that it has spent in the collector's callbacks, and that at its last instantiation.
+    tracing_ns: u64,
+    tracing_until_last_exec_ns: u64,
+    /// Since that instantiation.
+    destroying_ns: u64,
 }
 
 static FACTS: LazyLock<Mutex<FxHashMap<Handle, Facts>>> = LazyLock::new(Mutex::default);
@@ -59,20 +68,40 @@ fn with_thread<R>(work: impl FnOnce(&mut Thread) -> R) -> R {
     THREAD.with(|thread| work(&mut thread.borrow_mut()))
 }
 
-pub fn begin_call(is_instantiating: bool) {
-    with_thread(|thread| thread.seen = Seen { is_instantiating, ..Seen::default() });
+pub fn count_as_tracing<R>(callback: impl FnOnce() -> R) {
+    let start = now();
+    callback();
+    with_thread(|thread| thread.tracing_ns += now() - start);
+}
+
+pub fn begin_call(is_instantiating: bool, stack: Option<u32>) {
+    with_thread(|&mut Thread { ref mut seen, tracing_ns, .. }| {
+        *seen = Seen { is_instantiating, stack, tracing_ns, ..Seen::default() }
+    });
 }
 
 pub fn end_call() -> Seen {
     with_thread(|thread| take(&mut thread.seen))
 }
 
-pub fn take_cost() -> ExecCost {
-    with_thread(|thread| take(&mut thread.cost))
+/// For an exec that the call has made. Building it began with the first of its nodes that is newer
+/// than the last exec, or else with the call.
+pub fn take_cost<'a>(nodes: impl Iterator<Item = &'a Facts>, call: &Seen) -> ExecCost {
+    let creator = thread_id();
+    with_thread(|thread| {
+        let last = std::mem::replace(&mut thread.tracing_until_last_exec_ns, thread.tracing_ns);
+        let new = nodes.filter(|node| node.creator == creator && node.tracing_ns > last);
+        let before = new.map(|node| node.tracing_ns).fold(call.tracing_ns, u64::min);
+        let (tracing_ns, destroying_ns) =
+            (thread.tracing_ns - before, take(&mut thread.destroying_ns));
+        ExecCost { tracing_ns, destroying_ns, ..ExecCost::default() }
+    })
 }
 
-pub fn note_destruction(ns: u64) {
-    with_thread(|thread| thread.cost.destroying_ns += ns);
+pub fn note_destruction(ns: u64, call: &Seen) {
+    with_thread(|thread| {
+        thread.destroying_ns += ns.saturating_sub(thread.tracing_ns - call.tracing_ns)
+    });
 }
 
 pub fn facts(node: Handle) -> Facts {
@@ -125,28 +154,28 @@ impl Seen {
 
 pub fn observe(id: u32, data: &CUpti_GraphData) {
     static ORDER: AtomicU64 = AtomicU64::new(1);
-    let (node, original, start) = (data.node as Handle, data.originalNode as Handle, now());
-    with_thread(|Thread { seen, cost }| {
-        match id {
-            _ if seen.is_instantiating => seen.follow_instantiation(id, data),
-            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => {
-                seen.has_added_node = true;
-                let (order, creator) = (ORDER.fetch_add(1, Ordering::Relaxed), thread_id());
-                let (stack, ranges) = (LOG.stack(), markers::open_ranges(&LOG));
-                let (created, labels) = (start, labels_of_new_node(&LOG));
-                let facts =
-                    Facts { order, created, creator, stack, ranges, labels, condition: None };
-                lock(&FACTS).insert(node, facts);
-            }
-            CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED => {
-                let facts = Facts { condition: None, ..facts(original) };
-                lock(&FACTS).insert(node, facts);
-            }
-            CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING => {
-                return drop(lock(&FACTS).remove(&node));
-            }
-            _ => {}
+    let (node, original) = (data.node as Handle, data.originalNode as Handle);
+    with_thread(|&mut Thread { ref mut seen, tracing_ns, .. }| match id {
+        _ if seen.is_instantiating => seen.follow_instantiation(id, data),
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => {
+            seen.has_added_node = true;
+            let facts = Facts {
+                order: ORDER.fetch_add(1, Ordering::Relaxed),
+                created: now(),
+                creator: thread_id(),
+                stack: seen.stack.unwrap_or_else(|| LOG.stack()),
+                ranges: markers::open_ranges(&LOG),
+                labels: labels_of_new_node(&LOG),
+                tracing_ns,
+                condition: None,
+            };
+            lock(&FACTS).insert(node, facts);
         }
-        cost.tracing_ns += now() - start;
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED => {
+            let facts = Facts { condition: None, ..facts(original) };
+            lock(&FACTS).insert(node, facts);
+        }
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING => drop(lock(&FACTS).remove(&node)),
+        _ => {}
     })
 }

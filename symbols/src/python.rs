@@ -30,7 +30,13 @@ pub fn users_frame(files: &[&str]) -> Option<usize> {
         [inner @ .., called, "<string>"] if called.contains("/multiprocessing/") => inner,
         all => all,
     };
-    (0..files.len()).min_by_key(|&index| distance(files[index]))
+    // Code that a library compiles from a string, as PyTorch does its launchers, is not the user's.
+    let has_file = |file: &&&str| **file != "<string>" && !file.starts_with("<eval_with_key>");
+    (0..files.len()).min_by_key(|&index| {
+        let is_from_string = !has_file(&&files[index]);
+        let caller = files[index..].iter().find(has_file).map_or(0, |file| distance(file));
+        if is_from_string && caller > 0 { 2 } else { caller }
+    })
 }
 
 #[cfg(test)]
@@ -48,6 +54,9 @@ mod tests {
             (&[&linear, &server, "<frozen runpy>", "/v/bin/vllm"], 1),
             (&[&linear, &server, "/usr/lib/python3.12/multiprocessing/spawn.py", "<string>"], 1),
             (&[&linear, "<string>"], 1),
+            (&[&linear, "<string>", &linear, &generated, "/home/train.py"], 4),
+            (&["<eval_with_key>.3", &server, "<string>"], 2),
+            (&[&linear, "<string>", "/home/train.py"], 1),
         ] {
             assert_eq!(users_frame(files), Some(chosen), "{files:?}");
         }

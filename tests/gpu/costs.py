@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import statistics
 import subprocess
 import sys
 
@@ -67,6 +68,17 @@ def show(title, command, launches, times_of):
             )
 
 
+def show_captures():
+    command = [*DECODE, "--steps", 3, "--captures", 15]
+    runs = [run(*command), Trace(*command).run]
+    times = [json.loads(own.stdout)["captures_us"] for own in runs]
+    for which, pick in [("first", lambda own: own[0]), ("median", statistics.median)]:
+        untraced, traced = map(pick, times)
+        print(
+            f"The {which} capture takes {untraced:.0f} us, and {traced / untraced:.2f} times that traced"
+        )
+
+
 def main(workloads):
     print(
         run(
@@ -76,12 +88,7 @@ def main(workloads):
     if "chain" in workloads:
         show("256-kernel chain", [program("cases"), "chain"], 5000, chain_times)
     if "capture" in workloads:
-        command = [*DECODE, "--steps", 3]
-        runs = [run(*command), Trace(*command).run]
-        untraced, traced = (json.loads(own.stdout)["capture_us"] for own in runs)
-        print(
-            f"A capture takes {untraced:.0f} us, and {traced / untraced:.2f} times that traced"
-        )
+        show_captures()
     if "decode" in workloads:
         show("Decoding step", [*DECODE, "--steps"], 2000, decode_times)
         printed = run(*DECODE, "--steps", 3, "--then-profile", 100).stdout

@@ -101,6 +101,7 @@ def main():
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--layers", type=int, default=16)
     parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--captures", type=int, default=1)
     parser.add_argument("--then-profile", type=int, default=0, metavar="STEPS")
     parser.add_argument("--eager-operators", action="store_true")
     chosen = parser.parse_args()
@@ -109,14 +110,16 @@ def main():
         print(json.dumps(eager_operators(forward)))
         return
     if chosen.compile:
-        step, capture_us = torch.compile(forward, mode="reduce-overhead"), None
+        step, captures_us = torch.compile(forward, mode="reduce-overhead"), []
     else:
-        step, capture_us = capture(forward)
+        (*_, step), captures_us = zip(
+            *(capture(forward) for _ in range(chosen.captures)), strict=True
+        )
     mean_us(step, 3)
     result = {
         "mean_us": mean_us(step, chosen.steps),
         "events_us": statistics.median(between_events_us(step) for _ in range(50)),
-        "capture_us": capture_us,
+        "captures_us": captures_us,
     }
     if chosen.then_profile:
         result["profiler"] = profiled(step, chosen.then_profile)

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <optional>
 #include <string>
 #include <unistd.h>
 #include <utility>
@@ -46,6 +47,8 @@ struct CUgraphExec_st {
   bool can_be_timed_whole, is_instrumented = false;
   // The numbers of the records whose end times it writes.
   std::vector<size_t> written;
+  // The number of its last record of a whole launch.
+  std::optional<size_t> last_whole;
 };
 
 namespace {
@@ -203,10 +206,13 @@ CUresult launch(CUgraphExec exec) {
   if (is_whole) {
     auto &whole = records.emplace_back().whole;
     note(whole, CUPTI_ACTIVITY_KIND_GRAPH_TRACE, 0, current_call);
-    // As on an H100.
+    // As on an H100, both.
     const bool is_early = cupti().is_on(CUPTI_ACTIVITY_KIND_MEMSET) &&
                           exec->graph->nodes[0]->parameters.type == CU_GRAPH_NODE_TYPE_MEMSET;
     whole.start = start - (is_early ? CALL_NS : 0);
+    if (is_early && exec->last_whole && *exec->last_whole >= cupti().delivered)
+      records[*exec->last_whole - cupti().delivered].whole.start = start;
+    exec->last_whole = cupti().delivered + records.size() - 1;
   }
   return CUDA_SUCCESS;
 }
@@ -355,8 +361,8 @@ CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, unsigned long long
     announce(CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING, nullptr);
     uint64_t next_id = own->id << 32 | own->nodes.size();
     flatten(own, next_id, false);
-    return give(exec,
-                new CUgraphExec_st{own, cupti().is_on(CUPTI_ACTIVITY_KIND_GRAPH_TRACE), false, {}});
+    const bool can_be_timed_whole = cupti().is_on(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    return give(exec, new CUgraphExec_st{own, can_be_timed_whole, false, {}, {}});
   };
   TRACED(cuGraphInstantiateWithFlags, exec, graph, flags);
 }

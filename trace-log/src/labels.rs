@@ -20,7 +20,9 @@ pub const STEP_MARK: &str = "dagprof.step";
 
 /// Whether `torch.compile` wrote the file. It names them `XY/cXY….py`, after a digest.
 pub fn is_generated(file: &str) -> bool {
-    let mut parts = file.strip_suffix(".py").unwrap_or_default().rsplit('/');
-    let (digest, folder) = (parts.next().unwrap_or_default(), parts.next());
-    digest.len() == 52 && digest.starts_with('c') && digest.get(1..3) == folder
+    matches!(
+        file.as_bytes().last_chunk::<59>(),
+        Some([b'/', x, y, b'/', b'c', again_x, again_y, rest @ .., b'.', b'p', b'y'])
+            if (x, y) == (again_x, again_y) && !rest.contains(&b'/')
+    )
 }

@@ -343,8 +343,8 @@ records! {
     44 LaunchEdge { launch: u32, is_end: u8, at: u64 }
     /// A `GraphDispatch` whose duration fits.
     45 ShortDispatch { launch: u32, shape: u32, position: u32, start: u64, duration: u32 }
-    /// Precedes an `ExecReady`. Since the thread's last one: what the collector took to note nodes,
-    /// and what the runtime took to destroy execs.
+    /// Precedes an `ExecReady`. What the collector took while the exec was built, and what the
+    /// runtime took to destroy execs since the thread made its last one.
     46 ExecCost { time: u64, exec: u32, tracing_ns: u64, destroying_ns: u64 }
     /// Follows an `ExecNode` that libraries have told of. `name` is what they call its kernel, and
     /// `labels` a text of keys and values, each ended by a zero byte. The nodes that one call of a

@@ -18,7 +18,7 @@ const TAGS: usize = 3;
 pub struct Frame {
     python: &'static Interpreter,
     layout: &'static Layout,
-    address: Object,
+    pub address: Object,
     pub code: Object,
 }
 

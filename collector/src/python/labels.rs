@@ -24,14 +24,15 @@ impl Labels {
 }
 
 pub fn of_new_node(log: &'static Log) -> Labels {
-    let mut text = String::new();
+    let mut text = String::with_capacity(256);
     let mut add = |key: &str, value: &str| text.extend([key, "\0", value, "\0"]);
     pytorch::current_module().inspect(|path| add(MODULE, path));
     let operator_call = pytorch::with_current_operator(|operator| {
-        let inputs = operator.inputs.iter();
-        add(OPERATOR, &operator.name);
-        add(SHAPES, &format!("{:?}", Vec::from_iter(inputs.clone().map(|input| &input.shape))));
-        add(TYPES, &Vec::from_iter(inputs.map(|input| &*input.element)).join(", "));
+        add(OPERATOR, &String::from_utf8_lossy(&operator.name));
+        if let Some(inputs) = &operator.inputs {
+            add(SHAPES, &format!("{:?}", Vec::from_iter(inputs.iter().map(|own| &own.shape))));
+            add(TYPES, &Vec::from_iter(inputs.iter().map(|own| &*own.element)).join(", "));
+        }
         operator.number
     });
     let frames = frames::of_this_thread().and_then(Result::ok).into_iter();

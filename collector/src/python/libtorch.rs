@@ -3,6 +3,7 @@
 
 use super::interpreter::look_up;
 use crate::{c_bytes, c_slice, loaded};
+use std::borrow::Cow;
 use std::ffi::{CString, c_char, c_void};
 use std::mem::MaybeUninit;
 
@@ -53,25 +54,40 @@ pub struct Libtorch {
 /// A tensor that an operator was given.
 pub struct Input {
     pub shape: Vec<i64>,
-    pub element: String,
+    pub element: Cow<'static, str>,
 }
 
-/// From C++'s name for it to Python's.
-fn element_name(name: &str) -> String {
-    let name = match name {
-        "float" => "float32",
-        "double" => "float64",
-        "c10::Half" => "float16",
-        "long int" | "long" => "int64",
-        "int" => "int32",
-        "short int" | "short" => "int16",
-        "signed char" => "int8",
-        "unsigned char" => "uint8",
-        "c10::complex<float>" => "complex64",
-        "c10::complex<double>" => "complex128",
-        other => other.trim_start_matches("c10::"),
-    };
-    name.to_lowercase()
+/// What PyTorch says that an operator's input is.
+#[derive(PartialEq)]
+enum Kind {
+    /// With Python's name for the type of its elements.
+    Tensor(Cow<'static, str>),
+    List,
+    Other,
+}
+
+impl Kind {
+    fn named(name: &[u8]) -> Self {
+        Self::Tensor(Cow::Borrowed(match name {
+            b"float" => "float32",
+            b"double" => "float64",
+            b"c10::Half" => "float16",
+            b"c10::BFloat16" => "bfloat16",
+            b"long int" | b"long" => "int64",
+            b"int" => "int32",
+            b"short int" | b"short" => "int16",
+            b"signed char" => "int8",
+            b"unsigned char" => "uint8",
+            b"c10::complex<float>" => "complex64",
+            b"c10::complex<double>" => "complex128",
+            [.., b'L', b'i', b's', b't'] => return Self::List,
+            [b'a'..=b'z', ..] => {
+                let name = String::from_utf8_lossy(name).trim_start_matches("c10::").to_lowercase();
+                return Self::Tensor(name.into());
+            }
+            _ => return Self::Other,
+        }))
+    }
 }
 
 impl Libtorch {
@@ -148,17 +164,17 @@ impl Libtorch {
         }
     }
 
-    unsafe fn types(&self, record: Record) -> Vec<String> {
+    unsafe fn kinds(&self, record: Record) -> Vec<Kind> {
         let mut types = MaybeUninit::uninit();
         // SAFETY: as in `shapes`.
         unsafe {
             (self.input_types)(types.as_mut_ptr(), record);
             self.take(types.assume_init_ref(), |text| {
-                let name = String::from_utf8_lossy(c_slice(text.start, text.length)).into();
+                let kind = Kind::named(c_slice(text.start, text.length));
                 if text.start != text.inline.as_ptr() {
                     (self.delete)(text.start.cast());
                 }
-                name
+                kind
             })
         }
     }
@@ -169,22 +185,23 @@ impl Libtorch {
     /// As for `name`. The callback is one for a start, and needs inputs.
     pub unsafe fn inputs(&self, record: Record) -> Vec<Input> {
         // SAFETY: the caller's promise.
-        let (types, shapes) = unsafe { (self.types(record), self.shapes(record, false)) };
-        let is_list = |name: &String| name.ends_with("List");
+        let (kinds, shapes) = unsafe { (self.kinds(record), self.shapes(record, false)) };
         // SAFETY: the caller's promise.
-        let opened = types.iter().any(is_list).then(|| unsafe { self.shapes(record, true) });
+        let opened = kinds.contains(&Kind::List).then(|| unsafe { self.shapes(record, true) });
         let (opened, mut inputs) = (opened.unwrap_or_default(), Vec::new());
         let (mut more, mut next) = (opened.len().saturating_sub(shapes.len()), 0);
-        for (name, shape) in types.iter().zip(shapes) {
-            if is_list(name) && opened.get(next).is_some_and(|first| !first.is_empty()) {
-                // Nothing tells where one list ends and the next begins, or their elements' types.
-                let members = opened.iter().skip(next).take(1 + more);
-                inputs.extend(
-                    members.map(|own| Input { shape: own.clone(), element: "unknown".into() }),
-                );
-                next += std::mem::take(&mut more);
-            } else if name.starts_with(char::is_lowercase) {
-                inputs.push(Input { shape, element: element_name(name) });
+        for (kind, shape) in kinds.into_iter().zip(shapes) {
+            match kind {
+                Kind::List if opened.get(next).is_some_and(|first| !first.is_empty()) => {
+                    // Nothing tells where one list ends and the next begins, or their elements' types.
+                    let members = opened.iter().skip(next).take(1 + more);
+                    inputs.extend(
+                        members.map(|own| Input { shape: own.clone(), element: "unknown".into() }),
+                    );
+                    next += std::mem::take(&mut more);
+                }
+                Kind::Tensor(element) => inputs.push(Input { shape, element }),
+                _ => {}
             }
             next += 1;
         }

@@ -5,6 +5,7 @@ use super::interpreter::{self, Interpreter, Object, field, type_of};
 use crate::c_bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
+use std::rc::Rc;
 
 /// `Module.__call__`, whose first argument is the module.
 const CALL: &str = "_wrapped_call_impl";
@@ -23,45 +24,56 @@ struct Paths {
     /// They count for this capture only, since a model may change between two.
     capture: u32,
     by_module: FxHashMap<Object, Known>,
+    /// The innermost call that was last found, with its path. A module runs many operators.
+    latest: Option<(Call, Rc<str>)>,
 }
+
+/// The address of its frame, its module and that one's class.
+type Call = [Object; 3];
 
 thread_local!(static PATHS: RefCell<Paths> = RefCell::default());
 
-/// Outermost first. Their frames keep them alive.
-fn being_called() -> Vec<Object> {
+/// Innermost first. Their frames keep the modules alive.
+fn calls() -> impl Iterator<Item = Call> {
     let frames = frames::of_this_thread().and_then(Result::ok).into_iter().flatten();
     let calls =
         frames.filter(|own| own.function().ends_with(CALL) && own.file().ends_with("/module.py"));
     // SAFETY: that function takes `self`, and has no inner one.
-    let mut modules = Vec::from_iter(calls.map(|frame| unsafe { frame.first_argument() }));
-    modules.retain(|&module| module != 0);
-    modules.reverse();
-    modules
+    calls.filter_map(|frame| unsafe {
+        let module = frame.first_argument();
+        (module != 0).then(|| [frame.address, module, type_of(module)])
+    })
 }
 
 /// The innermost module's path. Or else the first module that is not known, with its caller's path.
-fn look_up(capture: u32) -> Option<Result<String, (Object, String)>> {
-    let modules = being_called();
+fn look_up(capture: u32) -> Option<Result<Rc<str>, (Object, String)>> {
+    let innermost = calls().next()?;
     let find = |paths: &mut Paths| {
-        if std::mem::replace(&mut paths.capture, capture) != capture {
-            paths.by_module.clear();
+        if paths.capture != capture {
+            *paths = Paths { capture, ..Paths::default() };
         }
-        let path = modules.iter().try_fold("", |outer, &module| {
-            // SAFETY: it is being called.
-            let class = unsafe { type_of(module) };
+        if let Some((_, path)) = paths.latest.as_ref().filter(|(call, _)| *call == innermost) {
+            return Ok(path.clone());
+        }
+        let calls = Vec::from_iter(calls());
+        let path = calls.iter().rev().try_fold("", |outer, &[_, module, class]| {
             let fits = |own: &&Known| {
                 own.class == class && own.caller.as_ref().is_none_or(|own| own == outer)
             };
             let known = paths.by_module.get(&module).filter(fits);
             known.map(|known| &*known.path).ok_or_else(|| (module, outer.into()))
         });
-        path.map(String::from)
+        let path = Rc::<str>::from(path?);
+        // The path of one that no other holds depends on its caller.
+        let is_held = paths.by_module[&innermost[1]].caller.is_none();
+        paths.latest = is_held.then(|| (innermost, path.clone()));
+        Ok(path)
     };
-    PATHS.try_with(|paths| find(&mut paths.borrow_mut())).ok().filter(|_| !modules.is_empty())
+    PATHS.try_with(|paths| find(&mut paths.borrow_mut())).ok()
 }
 
 /// Of the innermost module that the thread is in, if [`learn`] has met it.
-pub fn current_path(capture: u32) -> Option<String> {
+pub fn current_path(capture: u32) -> Option<Rc<str>> {
     look_up(capture)?.ok()
 }
 

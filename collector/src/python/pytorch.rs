@@ -4,7 +4,9 @@
 use super::libtorch::{Input, Libtorch, NEEDS_INPUTS, OPERATORS, Record, USER_RANGES};
 use super::modules;
 use crate::{Log, lock, markers, wants};
+use smallvec::SmallVec;
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 use trace_log::Extra;
@@ -13,8 +15,8 @@ pub struct Operator {
     record: Record,
     /// Counts the process's operators from 1.
     pub number: u32,
-    pub name: String,
-    pub inputs: Vec<Input>,
+    pub name: SmallVec<[u8; 64]>,
+    pub inputs: Option<Vec<Input>>,
 }
 
 static ATTACHED: OnceLock<(&'static Log, Libtorch)> = OnceLock::new();
@@ -73,7 +75,7 @@ pub fn set_capturing(log: &'static Log, is_capturing: fn() -> bool) {
 }
 
 /// The innermost module that the thread is in.
-pub fn current_module() -> Option<String> {
+pub fn current_module() -> Option<Rc<str>> {
     modules::current_path(ATTACHED.get().map(|_| CAPTURES.load(Ordering::Relaxed))?)
 }
 
@@ -98,6 +100,37 @@ unsafe extern "C" fn end_range(record: Record, _: usize) {
     ATTACHED.get().map(|(log, _)| log.guard(|| markers::close(log, record as u64)));
 }
 
+/// Views and allocations. With the next, they are three in four of a model's operators, and
+/// reading their inputs would be most of the labels' cost.
+fn does_no_work(operator: &[u8]) -> bool {
+    matches!(
+        operator,
+        b"_unsafe_view"
+            | b"as_strided"
+            | b"empty"
+            | b"empty_like"
+            | b"empty_strided"
+            | b"expand"
+            | b"narrow"
+            | b"permute"
+            | b"result_type"
+            | b"select"
+            | b"slice"
+            | b"squeeze"
+            | b"t"
+            | b"transpose"
+            | b"unsqueeze"
+            | b"view"
+    )
+}
+
+fn only_calls_others(operator: &[u8]) -> bool {
+    matches!(
+        operator,
+        b"_to_copy" | b"contiguous" | b"linear" | b"matmul" | b"reshape" | b"resolve_conj" | b"to"
+    )
+}
+
 unsafe extern "C-unwind" fn begin_operator(context: *mut usize, record: Record) -> *mut usize {
     static NUMBERS: AtomicU32 = AtomicU32::new(1);
     // SAFETY: PyTorch passes a place for the result.
@@ -105,14 +138,19 @@ unsafe extern "C-unwind" fn begin_operator(context: *mut usize, record: Record) 
     let Some((log, torch)) = ATTACHED.get().filter(|(log, _)| !log.is_off()) else {
         return context;
     };
-    // SAFETY: the record is this callback's. An exception must not meet the guard, which would abort.
-    let (name, inputs) = unsafe { (torch.name(record), torch.inputs(record)) };
+    // SAFETY: the record is this callback's, here and below.
+    let name = unsafe { torch.name(record) };
+    let inputs = match name.strip_prefix(b"aten::") {
+        Some(name) if does_no_work(name) => return context,
+        Some(name) if only_calls_others(name) => None,
+        // SAFETY: as above. An exception must not meet the guard, which would abort.
+        _ => Some(unsafe { torch.inputs(record) }),
+    };
     log.guard(|| {
         if with_current_operator(|_| ()).is_none() {
             modules::learn(CAPTURES.load(Ordering::Relaxed));
         }
-        let (name, number) =
-            (String::from_utf8_lossy(name).into(), NUMBERS.fetch_add(1, Ordering::Relaxed));
+        let (name, number) = (SmallVec::from_slice(name), NUMBERS.fetch_add(1, Ordering::Relaxed));
         RUNNING.try_with(|running| {
             running.borrow_mut().push(Operator { record, number, name, inputs })
         })

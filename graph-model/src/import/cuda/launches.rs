@@ -71,9 +71,13 @@ impl Launches {
         let (id, exec) =
             (begin.launch, self.execs.get(&{ begin.exec }).cloned().unwrap_or_default());
         let latest = std::mem::replace(&mut exec.borrow_mut().latest_launch, id);
-        // This launch overwrites the end times of that one, if CUPTI has not yet read them.
-        let is_overwritten =
-            |open: &Open| begin.as_whole != BY_NODE && !open.result.is_timed_as_whole;
+        // Until CUPTI has read that one's times, this launch can overwrite them: the ends of its
+        // nodes, or, if both begin with a memset and only this one times it, its start.
+        let is_overwritten = |open: &Open| match begin.as_whole {
+            BY_NODE => false,
+            AS_WHOLE => !open.result.is_timed_as_whole,
+            _ => true,
+        };
         if let Some(open) = self.open.get_mut(&latest).filter(|open| is_overwritten(open)) {
             open.give_up_times();
             self.end_if_done(context, latest);
