@@ -28,12 +28,18 @@ pub struct Stacks {
     ids: FxHashMap<Box<[usize]>, u32>,
     /// The text of each file's path, by where it is loaded.
     paths: FxHashMap<usize, u32>,
+    /// The segments that frames have been in: their file's bias, and its path unless it is our own.
+    segments: Vec<(Range<usize>, usize, Option<u32>)>,
     known: ReturnSlots,
     /// By the native stack's id, and two numbers for each of Python's frames.
     with_python: FxHashMap<Box<[u64]>, u32>,
 }
 
 impl Stacks {
+    fn segment(&self, address: usize) -> Option<&(Range<usize>, usize, Option<u32>)> {
+        self.segments.iter().find(|(range, ..)| range.contains(&address))
+    }
+
     fn forget_if_stale(&mut self, unloads: u64) -> &mut Self {
         if unloads > self.unloads {
             *self = Self { unloads, count: self.count, ..Self::default() };
@@ -157,29 +163,43 @@ pub fn intern_site(log: &impl Journal, stacks: &Mutex<Stacks>, address: usize) -
     })
 }
 
-fn intern(log: &impl Journal, stacks: &Mutex<Stacks>, addresses: &[usize]) -> u32 {
+fn intern(log: &impl Journal, all: &Mutex<Stacks>, addresses: &[usize]) -> u32 {
     // The loader is asked outside our lock: a thread that holds the loader's may be waiting for ours.
     let unloads = loaded::unloads();
     let known = |stacks: &mut Stacks| stacks.forget_if_stale(unloads).ids.get(addresses).copied();
-    if let Some(id) = known(&mut lock(stacks)) {
+    let mut early = lock(all);
+    if let Some(id) = known(&mut early) {
         return id;
     }
-    let own_bias = loaded::around(mapped_path as *const () as usize).map(|file| file.bias);
-    let located: Vec<_> = (addresses.iter())
-        .filter_map(|&address| Some((address, loaded::around(address)?)))
-        .filter(|(_, file)| Some(file.bias) != own_bias)
-        .map(|(address, file)| (address, loaded::build_id(address), file))
-        .collect();
+    // Asking the loader about each frame would take long among the hundreds of files of PyTorch.
+    let new = Vec::from_iter(addresses.iter().filter(|&&own| early.segment(own).is_none()));
+    let unloads_early = early.unloads;
+    drop(early);
+    let locate = |&address: &usize| Some((loaded::around(address)?, loaded::build_id(address)));
+    let located = Vec::from_iter(new.into_iter().filter_map(locate));
 
-    let mut stacks = lock(stacks);
+    let mut stacks = lock(all);
     if let Some(id) = known(&mut stacks) {
         return id;
     }
-    let frame = |(address, build_id, file): (usize, Vec<u8>, loaded::LoadedFile)| Frame {
-        path: *stacks.paths.entry(file.bias).or_insert_with(|| describe(log, &file, &build_id)),
-        offset: address.wrapping_sub(file.bias) as u64,
+    if stacks.unloads != unloads_early {
+        // The segments that were known then are forgotten.
+        drop(stacks);
+        return intern(log, all, addresses);
+    }
+    for (file, build_id) in located {
+        let is_ours = file.range.contains(&(mapped_path as *const () as usize));
+        let describe = || describe(log, &file, &build_id);
+        let path = (!is_ours).then(|| *stacks.paths.entry(file.bias).or_insert_with(describe));
+        if stacks.segment(file.range.start).is_none() {
+            stacks.segments.push((file.range, file.bias, path));
+        }
+    }
+    let frame = |&address: &usize| {
+        let &(_, bias, path) = stacks.segment(address)?;
+        Some(Frame { path: path?, offset: address.wrapping_sub(bias) as u64 })
     };
-    let frames: Vec<_> = located.into_iter().map(frame).collect();
+    let frames = Vec::from_iter(addresses.iter().filter_map(frame));
     stacks.count += 1;
     let id = stacks.count;
     log.write(&Stack { time: now(), id }, frames.as_bytes());
