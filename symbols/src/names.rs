@@ -52,6 +52,7 @@ pub fn short(symbol: &str) -> String {
 /// A [short] name that fits `room` characters, where that can be had by dropping its namespaces,
 /// and then its template arguments from the innermost on, but for a part of the most telling one.
 pub fn brief(name: &str, room: usize) -> String {
+    const FEWEST_LETTERS: usize = 8;
     let fits = |name: &String| name.chars().count() <= room;
     let mut whole = name.to_string();
     if name.matches('<').count() != name.matches('>').count() || name.starts_with('<') {
@@ -75,20 +76,30 @@ pub fn brief(name: &str, room: usize) -> String {
         kept
     };
     let fitting = [usize::MAX - 1, 2, 1].into_iter().map(down_to).find(fits);
-    fitting.or_else(|| with_functor(&whole, room)).unwrap_or_else(|| down_to(0))
+    let hidden =
+        functor(&whole).filter(|own| !fitting.as_ref().is_some_and(|kept| kept.contains(own)));
+    let with_functor = hidden.and_then(|functor| {
+        let (kernel, _) = whole.split_once('<')?;
+        let left = room.checked_sub(kernel.chars().count() + "<……>".chars().count())?;
+        let functor = String::from_iter(functor.chars().take(left));
+        (left >= FEWEST_LETTERS).then(|| format!("{kernel}<…{functor}…>"))
+    });
+    with_functor.or(fitting).unwrap_or_else(|| down_to(0))
 }
 
-/// `kernel<…functor…>`. Libraries have few kernels, which differ in the first type or function
-/// that they are given. It is told from numbers and built-in types by a capital or an underscore.
-fn with_functor(name: &str, room: usize) -> Option<String> {
-    const FEWEST_LETTERS: usize = 8;
-    let (kernel, arguments) = name.split_once('<')?;
-    let is_functor =
-        |word: &&str| word.contains(|letter: char| letter.is_uppercase() || letter == '_');
-    let mut words = arguments.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    let left = room.checked_sub(kernel.chars().count() + "<……>".chars().count())?;
-    let functor = String::from_iter(words.find(is_functor)?.chars().take(left));
-    (left >= FEWEST_LETTERS).then(|| format!("{kernel}<…{functor}…>"))
+/// Libraries have few kernels, which differ in the first type or function that they are given,
+/// inside its wrappers. It is told from numbers and built-in types by a capital or an underscore.
+fn functor(name: &str) -> Option<&str> {
+    const ELEMENTS: [&str; 4] = ["float", "half", "complex", "opaque"];
+    let (_, arguments) = name.split_once('<')?;
+    parts(arguments, ",").into_iter().find_map(|argument| {
+        let own = without_brackets(argument).rsplit(':').next()?.trim_matches([' ', '>']);
+        let is_element = ELEMENTS.iter().any(|element| own.to_lowercase().contains(element));
+        let is_functor = own.contains(|letter: char| letter.is_uppercase() || letter == '_');
+        let is_template = argument[without_brackets(argument).len()..].starts_with('<');
+        let inner = || is_template.then(|| functor(argument)).flatten();
+        (is_functor && !is_element).then(|| inner().unwrap_or(own))
+    })
 }
 
 /// DPC++ wraps the user's name when it rounds a range up, or adds a reduction.
@@ -209,5 +220,8 @@ mod tests {
             [30, 24, 20].map(|room| brief(name, room)),
             ["each_element<…copy_halves…>", "each_element<…copy_hal…>", "each_element<…>"]
         );
+        let wrapped = "each<128, run_uncast<Binary<c10::BFloat16, c10::BFloat16, lib::Mul<float> > >(Iterator&)::{lambda(int)#1}>";
+        assert_eq!(brief(wrapped, 30), "each<…Mul…>");
+        assert_eq!(brief("reduce<512, Op<float, Mean<float, float>, int> >", 30), "reduce<…Mean…>");
     }
 }
