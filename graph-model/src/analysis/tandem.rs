@@ -40,6 +40,19 @@ impl Run {
             .len()
             .saturating_sub(self.length + self.differences.extra + self.differences.places)
     }
+
+    /// Whether it is the same stretch in shorter repeats, which differ only in keys that take each
+    /// other's place. A compiler makes such variants of a kernel for every second layer.
+    fn divides(&self, other: &Self) -> bool {
+        let Differences { missing, extra, .. } = self.differences;
+        self.length * 3 < other.length * 2
+            && self.span().len() + self.length > other.span().len()
+            && missing.abs_diff(extra) < other.repeats.len()
+    }
+
+    fn is_better_than(&self, other: &Self) -> bool {
+        self.divides(other) || self.score() > other.score() && !other.divides(self)
+    }
 }
 
 /// How a stretch of keys differs from a pattern.
@@ -178,10 +191,10 @@ impl<F: Fn(usize, Range<usize>) -> bool> Finder<'_, F> {
             if score + start + length >= self.keys.len() {
                 break;
             }
-            best = self
-                .run_at(start, length)
-                .filter(|run| run.score() > score && self.is_credible(run))
-                .or(best);
+            let is_better =
+                |run: &Run| best.as_ref().map_or(run.score() > 0, |best| run.is_better_than(best));
+            let run = self.run_at(start, length);
+            best = run.filter(|run| is_better(run) && self.is_credible(run)).or(best);
         }
         best
     }
@@ -208,7 +221,7 @@ pub fn runs(
         let others =
             (1..first.repeats[0].len().min(4)).filter_map(|later| finder.best_at(start + later));
         let best =
-            others.fold(first, |best, run| if run.score() > best.score() { run } else { best });
+            others.fold(first, |best, run| if run.is_better_than(&best) { run } else { best });
         start = best.span().end;
         found.push(best);
     }

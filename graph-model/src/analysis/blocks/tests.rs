@@ -27,6 +27,27 @@ fn two_layers_are_found_though_the_last_has_half_as_many_nodes_again() {
     assert_eq!(sizes(&chain(names.concat()).blocks()), [(2, 13)]);
 }
 
+/// As `torch.compile` makes of a Llama: the norms of every second layer are other kernels.
+#[test]
+fn layers_that_differ_in_turn_are_each_a_repeat() {
+    for count in [4, 7, 8, 32] {
+        let layer = |number: u32| {
+            let [first, second] = [0, 1].map(|norm| 100 + 2 * number.min(2 + number % 2) + norm);
+            [1, 5, 5, 6, 7, 8, 9, 1, first, 11, 11, 12, 13, 14, second]
+        };
+        let names = [0, 2, 3].into_iter().chain((0..count).flat_map(layer)).chain([22]);
+        let found = sizes(&chain(names.collect()).blocks());
+        assert!(matches!(found[..], [(own, 14 | 15)] if own == count as usize), "{found:?}");
+    }
+}
+
+#[test]
+fn a_few_layers_and_one_of_another_kind_are_a_repeat_together() {
+    let stage = [[1, 2, 3, 4, 5, 6, 7, 8].repeat(3), vec![9, 10, 11, 12]].concat();
+    let blocks = chain(stage.repeat(6)).blocks();
+    assert_eq!((sizes(&blocks), sizes(&blocks[0].inner)), (vec![(6, 28)], vec![(3, 8)]));
+}
+
 #[test]
 fn equal_nodes_fold_as_a_chain_or_a_fan_but_not_as_a_tree() {
     let blocks = |parent: fn(u32) -> u32| {
