@@ -64,17 +64,20 @@ fn write(
     if report.is_job() {
         writer.job(report)?;
     } else {
-        report
-            .processes
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, own)| writer.process(index, own))?;
+        // A summary has no room for a program's helpers, such as a compiler's workers.
+        let shows_all = options.detail == Detail::Full || !report.processes.iter().any(has_work);
+        let shown = report.processes.iter().filter(|own| shows_all || has_work(own));
+        shown.enumerate().try_for_each(|(index, own)| writer.process(index, own))?;
     }
     writer.completeness(report)?;
     match options.detail {
         Detail::Full => writer.sections.write_all(out),
         Detail::Summary => writer.sections.write_summary(out),
     }
+}
+
+fn has_work(process: &Process) -> bool {
+    !process.graphs.is_empty() || !process.plain_work.is_empty() || !process.failed_calls.is_empty()
 }
 
 fn command(process: &Process) -> String {
@@ -177,6 +180,10 @@ impl Writer<'_> {
         under: Option<usize>,
         mut summaries: Vec<&Summary>,
     ) -> io::Result<()> {
+        if self.options.detail == Detail::Summary && summaries.len() > 1 {
+            // `torch.compile` captures an empty graph, only to keep its memory.
+            summaries.retain(|own| !own.graph().nodes.is_empty() || own.graph().launches > 0);
+        }
         summaries.sort_by_key(|summary| Reverse(summary.weight()));
         let (options, most) = (self.options, self.options.detail.at_most(MOST_GRAPHS_IN_SUMMARY));
         for (index, summary) in summaries.iter().enumerate().take(most) {
