@@ -121,6 +121,12 @@ fn about_loop(own: Loop, Finding { fault, saves, action, count, .. }: Finding) -
                 "If the host does not need the result yet, dropping the wait gains up to {gain}."
             ),
         ),
+        Fault::SerialCopy => (
+            format!("Copies run while no kernel does, most of all {what}."),
+            format!(
+                "If their data allow, copying on another stream while kernels run gains up to {gain}."
+            ),
+        ),
         Fault::NeedlessUpdate => (
             format!(
                 "{what} changes no kernel, size, address or argument {times}, while the GPU is idle."
@@ -144,7 +150,10 @@ fn about_loop(own: Loop, Finding { fault, saves, action, count, .. }: Finding) -
         }
         Fault::NoGraph => (
             format!(
-                "The GPU is idle between a step's {count:.0} dispatches outside graphs, from {what} on."
+                "The GPU is idle between a step's {count:.0} dispatches outside graphs, from {what} on{}.",
+                own.steps.longest_awaited().map_or(String::new(), |id| {
+                    format!(", and mostly before {}", own.name_and_site(id))
+                })
             ),
             format!("Capturing them in a graph gains up to {gain}."),
         ),

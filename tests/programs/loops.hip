@@ -175,6 +175,19 @@ static Step blocking_wait() {
   };
 }
 
+static Step serial_copy() {
+  constexpr size_t BYTES = 64 << 20;
+  void *batch, *on_gpu;
+  CHECK(hipHostMalloc(&batch, BYTES));
+  CHECK(hipMalloc(&on_gpu, BYTES));
+  hipGraphExec_t exec = instantiate(capture([] { four_kernels(ours, 4 * MS); }));
+  return [=, on = is_planted ? stream : new_stream()] {
+    launch(exec);
+    CHECK(hipMemcpyAsync(on_gpu, batch, BYTES, hipMemcpyHostToDevice, on)); // the long copy
+    CHECK(hipDeviceSynchronize());
+  };
+}
+
 static Step idle_gpu() {
   hipStream_t first = stream;
   hipGraphExec_t before = usual_exec();
@@ -267,7 +280,7 @@ int main(int, char **words) {
       CASE(rebuild),         CASE(needless_update), CASE(idle_gpu),      CASE(no_graph),
       CASE(host_bound_loop), CASE(blocking_copy),   CASE(blocking_wait), CASE(late_rank),
       CASE(marked),          CASE(uncapturable),    CASE(server),        CASE(one_slow_layer),
-      CASE(host_node)};
+      CASE(host_node),       CASE(serial_copy)};
   arguments = words;
   is_planted = option(words, words[1]) == "planted";
   stream = new_stream();

@@ -51,5 +51,6 @@ kinds! {
     blocking_wait: "the needless wait",
     idle_gpu: "static void launch(",
     no_graph: "the first of a layer",
+    serial_copy: "the long copy",
     late_rank: "static void launch(",
 }

@@ -194,6 +194,14 @@ impl MadeUp {
         self.write(&Completed { id, start, end: self.time }, &[]);
     }
 
+    /// A synchronizing call that returns at once, always from the same place.
+    pub fn wait(&mut self) {
+        let (time, call) = (self.time, self.new_id().into());
+        self.write(&CallBegan { time, call, role: Role::WAIT, ..Default::default() }, &[]);
+        self.time += 100;
+        self.write(&CallEnded { time: self.time }, &[]);
+    }
+
     pub fn lose_records(&self) {
         self.writer.count_lost(1);
     }

@@ -33,6 +33,41 @@ fn a_step_is_the_token_and_not_the_layer_however_long_the_run() {
     }
 }
 
+/// As in transformers' `generate`, where PyTorch picks a kernel by whether the length is even.
+#[test]
+fn kernels_that_take_turns_do_not_make_two_tokens_a_step() {
+    let (report, _) = report_of(|log| {
+        for token in 0..100 {
+            log.run(["even", "odd"][token % 2], 6000);
+            log.wait();
+            log.run("embed", 6000);
+            (0..8).for_each(|_| log.run("layer", 20_000));
+            log.run("logits", 10_000);
+            log.wait();
+        }
+    });
+    assert_eq!(report["steps"]["count"], 100);
+}
+
+#[test]
+fn one_long_gap_is_named_and_fusing_does_not_claim_it() {
+    let (report, text) = report_of(|log| {
+        for _ in 0..20 {
+            for name in ["a", "b", "c", "planned", "d", "e"] {
+                log.time += if name == "planned" { 100_000 } else { 0 };
+                log.run(name, 2000);
+            }
+            log.wait();
+        }
+    });
+    let saving = |kind| {
+        let all = report["findings"].as_array().unwrap();
+        &all.iter().find(|own| own["kind"] == kind).unwrap()["saves_ns"]
+    };
+    assert_eq!([saving("no_graph"), saving("tiny_kernels")], [100_000, 4 * 1000 + 4000 + 5 * 2000]);
+    assert!(text.contains("from a on, and mostly before planned."), "{text}");
+}
+
 #[test]
 fn a_checkpoint_makes_a_slow_step_and_the_first_steps_are_the_warm_up() {
     let (report, text) = report_of(|log| {

@@ -32,6 +32,8 @@ pub enum Fault {
     /// The GPU is idle between dispatches that one graph could hold.
     NoGraph,
     LateRank,
+    /// A copy outside graphs runs while no kernel does.
+    SerialCopy,
 }
 
 impl Fault {
@@ -51,6 +53,7 @@ impl Fault {
             Self::IdleGpu => "idle_gpu",
             Self::NoGraph => "no_graph",
             Self::LateRank => "late_rank",
+            Self::SerialCopy => "serial_copy",
         }
     }
 }

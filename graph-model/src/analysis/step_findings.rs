@@ -42,7 +42,7 @@ impl Steps {
         // Idle time has a long tail, and a saving is meant for the median step.
         let (parts, mean_idle) = (self.median_parts(), self.per_step(self.usual.idle as f64));
         let saves = match fault {
-            Fault::SlowKernel | Fault::IdleGpu | Fault::TinyKernels => saves,
+            Fault::SlowKernel | Fault::IdleGpu | Fault::TinyKernels | Fault::SerialCopy => saves,
             _ => saves * ((parts.total() - parts.on_gpu()) as f64 / mean_idle).min(1.0),
         };
         Finding {
@@ -109,7 +109,7 @@ impl Steps {
         let (parts, steps) = (self.median_parts(), self.usual.steps as f64);
         // Where the host cannot keep up, it gains only the time for which it is blocked.
         let is_behind = self.has_calls
-            && self.per_step(self.usual.capturable_idle as f64) > parts.total() as f64 / 10.0;
+            && self.per_step(self.sum(|_, own| own.capturable_idle)) > parts.total() as f64 / 10.0;
         let blocked =
             self.sum(|action, own| if action.kind.is_blocking() { own.time } else { 0.0 });
         let most = if is_behind { blocked } else { parts[Part::Kernels] as f64 * steps };
@@ -128,9 +128,24 @@ impl Steps {
         self.finding(
             Fault::NoGraph,
             first,
-            self.usual.capturable_idle as f64,
+            self.sum(|_, own| own.capturable_idle),
             self.count_of(is_plain),
         )
+    }
+
+    /// The dispatch before which lies most of what a graph would save, if one does.
+    pub fn longest_awaited(&self) -> Option<ActionId> {
+        let (all, action) = self.greatest(|_, own| own.capturable_idle);
+        action.filter(|id| self.usual.actions[id].capturable_idle > all * 2.0 / 3.0)
+    }
+
+    /// Copies can hide behind no more than the kernels' time.
+    fn serial_copy(&self) -> Finding {
+        let (_, longest) = self
+            .greatest(|action, own| if action.kind == ActionKind::Copy { own.time } else { 0.0 });
+        let saves = self.usual.only_copying.min(self.usual.any_busy) as f64;
+        let in_median_step = self.median_parts()[Part::Copies] as f64 * self.usual.steps as f64;
+        self.finding(Fault::SerialCopy, longest, saves.min(in_median_step), 0.0)
     }
 
     pub fn capture_obstacles(&self) -> Vec<Obstacle> {
@@ -160,6 +175,7 @@ impl Steps {
                 0.0,
             ),
             self.graph_finding(),
+            self.serial_copy(),
         ];
         findings.extend(self.host_findings().into_iter().chain(self.slow_kernel()));
         findings.retain(|finding| finding.matters_in(self.times.median().unwrap_or(0)));

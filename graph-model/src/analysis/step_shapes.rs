@@ -57,7 +57,7 @@ impl Steps {
                 let time = |own: &ActionTotals| match (part, kind) {
                     (Part::Host, ActionKind::Allocate | ActionKind::Submit) => own.time,
                     (Part::Host, _) if kind.is_blocking() => own.idle,
-                    (Part::Host, _) => own.host_code,
+                    (Part::Host, _) => own.host_code + own.capturable_idle,
                     (Part::Changes, _) if !kind.is_blocking() => own.idle,
                     _ if kind.is_on_gpu() && part < Part::Changes => own.time,
                     _ => 0.0,

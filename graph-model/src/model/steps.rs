@@ -155,6 +155,8 @@ pub struct ActionTotals {
     pub idle: f64,
     /// The part of such time that the program spent in its own code before asking for this.
     pub host_code: f64,
+    /// For a dispatch outside graphs, such time since one that the same graph could hold.
+    pub capturable_idle: f64,
     /// Of the runs of tiny kernels that it begins: their kernels, and what fusing them would save.
     pub tiny_kernels: f64,
     pub fusing_saves: f64,
@@ -171,12 +173,12 @@ pub struct StepTotals {
     pub busy: BTreeMap<u16, u64>,
     /// The time in which any of them had.
     pub any_busy: u64,
+    /// The time in which none had, and a copy ran that is outside graphs and not tiny.
+    pub only_copying: u64,
     /// The time in which none had any work.
     pub idle: u64,
     /// The part of the actions' `host_code` that followed a blocking call.
     pub host_code_after_waits: u64,
-    /// The idle time between dispatches outside graphs that one graph could hold.
-    pub capturable_idle: u64,
     pub uses_default_stream: bool,
 }
 

@@ -8,7 +8,8 @@ use std::process::Command;
 use xtask::{compile, workspace};
 
 const KINDS: &str = "slow_node slow_kernel needless_edge tiny_kernels host_node rebuild \
-    needless_update host_bound_loop blocking_copy blocking_wait idle_gpu no_graph late_rank";
+    needless_update host_bound_loop blocking_copy blocking_wait idle_gpu no_graph late_rank \
+    serial_copy";
 
 /// A step's microseconds. A job is as slow as its slowest rank, and these run one after the other.
 fn step_time(kind: &str, state: &str, command: &mut Command) -> Result<f64> {

@@ -42,11 +42,26 @@ fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<(T, usize)> {
     counts.into_iter().max_by_key(|&(_, count)| count)
 }
 
+/// Whether the passes of `inner` that have one of `outer` are as long as the others. Then that only
+/// takes another action's place, as when a library chooses its kernel by a size that grows.
+fn is_variant(inner: &[usize], outer: &[usize]) -> bool {
+    let usual_length = |has_it: bool| {
+        let passes = inner.windows(2).filter(|pass| {
+            let next = outer.get(outer.partition_point(|&place| place < pass[0]));
+            next.is_some_and(|&place| place < pass[1]) == has_it
+        });
+        commonest(passes.map(|pass| pass[1] - pass[0])).map(|(length, _)| length)
+    };
+    usual_length(true) == usual_length(false)
+}
+
 /// The actions that occur once for each of the first's occurrences.
 struct Level<'a> {
     members: Vec<(ActionId, &'a Occurrences)>,
     has_launch: bool,
     has_wait: bool,
+    /// It also counts a place that waits several times in each pass.
+    has_any_wait: bool,
 }
 
 impl<'a> Level<'a> {
@@ -60,7 +75,11 @@ impl<'a> Level<'a> {
         let members = Vec::from_iter(members.map(|(&id, own)| (id, own)));
         let kinds = || members.iter().map(|&(id, _)| actions.kind(id));
         let has_launch = kinds().any(|kind| kind == ActionKind::Launch);
-        Self { has_launch, has_wait: kinds().any(ActionKind::is_blocking), members }
+        let waits_often = all.iter().any(|(&id, own)| {
+            actions.kind(id).is_blocking() && ratio(&own.places, &of.places) > Some(1)
+        });
+        let has_wait = kinds().any(ActionKind::is_blocking);
+        Self { has_launch, has_wait, has_any_wait: has_wait || waits_often, members }
     }
 
     fn time(&self) -> u64 {
@@ -70,9 +89,10 @@ impl<'a> Level<'a> {
     /// Layers inside a step look like steps between two checkpoints, so this goes by their content.
     fn is_inside(&self, outer: &Self, ratio: usize, all_time: u64) -> bool {
         let only_outer_waits = outer.has_wait && !self.has_wait;
+        let [own, theirs] = [self, outer].map(|level| &level.members[0].1.places);
         outer.time() > all_time / OUTER_PART
             || only_outer_waits && (outer.has_launch || !self.has_launch)
-            || !self.has_launch && outer.members[0].1.places.len() >= ratio
+            || !self.has_launch && theirs.len() >= ratio && !is_variant(own, theirs)
     }
 }
 
@@ -149,7 +169,7 @@ pub fn find_loop(work: &[Work], calls: &[HostCall], actions: &Actions) -> Option
     };
     let (action, first) = last_wait.filter(precedes_inner_loop).or(first_on_gpu).or(last_wait)?;
     // Where other work comes and goes, a launch or a wait in each pass is evidence enough.
-    let is_marked = level.members.len() > 1 && (level.has_launch || level.has_wait);
+    let is_marked = level.members.len() > 1 && (level.has_launch || level.has_any_wait);
     let stride = if is_marked { 1 } else { stride(&sequence, &first.places)? };
     Some(Anchor { action, stride })
 }

@@ -155,6 +155,7 @@ impl Batch<'_> {
         let mut step = StepRecord { number, span: within, parts, totals, ..StepRecord::default() };
         let (mut busy, mut any_busy) = (BTreeMap::<u16, Union>::new(), Union::default());
         let (mut tiny, mut last_plain) = (TinyRun::default(), None);
+        let mut busy_or_copying = Union::default();
         for own in work {
             let idle = Span { start: reached, end: own.span.start.min(within.end) };
             reached = reached.max(own.span.end);
@@ -180,7 +181,7 @@ impl Batch<'_> {
                 step.totals.uses_default_stream |= plain.is_on_default_stream;
                 if follows_plain {
                     totals.host_code = before;
-                    step.totals.capturable_idle += idle.duration().saturating_sub(NODE_GAP_NS);
+                    totals.capturable_idle += idle.duration().saturating_sub(NODE_GAP_NS) as f64;
                 }
             }
             last_plain = matches!(own.content, Content::Plain(_)).then_some(own.called);
@@ -190,6 +191,9 @@ impl Batch<'_> {
             if let Some(agent) = own.agent.filter(|_| kind != ActionKind::Copy) {
                 busy.entry(agent).or_default().add(own.span, within);
                 any_busy.add(own.span, within);
+                busy_or_copying.add(own.span, within);
+            } else if kind == ActionKind::Copy && own.span.duration() >= TINY_KERNEL_NS {
+                busy_or_copying.add(own.span, within);
             }
         }
         tiny.end(&mut step.totals);
@@ -204,6 +208,7 @@ impl Batch<'_> {
         }
         step.totals.busy = busy.into_iter().map(|(agent, union)| (agent, union.length)).collect();
         step.totals.any_busy = any_busy.length;
+        step.totals.only_copying = busy_or_copying.length.saturating_sub(any_busy.length);
         step.parts[Part::Host] = within.duration().saturating_sub(step.parts.total());
         step.totals.idle = within.duration().saturating_sub(step.parts.on_gpu());
         step
@@ -259,16 +264,17 @@ impl Batch<'_> {
 struct TinyRun {
     first: ActionId,
     kernels: usize,
-    gaps: u64,
+    gaps: Vec<u64>,
     shortest: u64,
 }
 
 impl TinyRun {
     fn add(&mut self, kernel: &Work, gap: u64) {
         if self.kernels == 0 {
-            *self = Self { first: kernel.action, shortest: MOST_START_NS, ..Self::default() };
+            (self.first, self.shortest) = (kernel.action, MOST_START_NS);
+            self.gaps.clear();
         } else {
-            self.gaps = self.gaps.saturating_add(gap);
+            self.gaps.push(gap);
         }
         self.kernels += 1;
         self.shortest = self.shortest.min(kernel.span.duration());
@@ -278,7 +284,11 @@ impl TinyRun {
         if let kernels @ FEWEST_FUSED.. = std::mem::take(&mut self.kernels) {
             let own = totals.actions.entry(self.first).or_default();
             own.tiny_kernels += kernels as f64;
-            own.fusing_saves += self.gaps as f64 + (self.shortest * (kernels as u64 - 1)) as f64;
+            // A gap far over the usual one is other work of the host's, which fusing leaves.
+            let usual = *self.gaps.select_nth_unstable((kernels - 2) / 2).1;
+            let saving =
+                |&gap: &u64| gap.min(usual.saturating_mul(4)) as f64 + self.shortest as f64;
+            own.fusing_saves += self.gaps.iter().map(saving).sum::<f64>();
         }
     }
 }

@@ -43,7 +43,7 @@ impl StepTotals {
         self.any_busy = self.any_busy.saturating_add(other.any_busy);
         self.host_code_after_waits =
             self.host_code_after_waits.saturating_add(other.host_code_after_waits);
-        self.capturable_idle = self.capturable_idle.saturating_add(other.capturable_idle);
+        self.only_copying = self.only_copying.saturating_add(other.only_copying);
         self.uses_default_stream |= other.uses_default_stream;
     }
 }
