@@ -33,9 +33,7 @@ def printed_under_nsight(mode, command):
     return line
 
 
-def show(title, command, launches, times_of):
-    """`command` lacks its last word, the number of launches. Only auto's cost depends on that."""
-    few, command = [*command, launches // 4], [*command, launches]
+def show(title, command, times_of):
     untraced, between_events = times_of(run(*command).stdout)
     print(
         f"{title}: a launch takes {untraced:.1f} us, or {between_events:.1f} between events"
@@ -51,9 +49,9 @@ def show(title, command, launches, times_of):
         )
 
     for mode in ["node", "graph"]:
-        show_time(f"Nsight Systems, {mode}", printed_under_nsight(mode, few))
+        show_time(f"Nsight Systems, {mode}", printed_under_nsight(mode, command))
     for detail in ["auto", "nodes"]:
-        trace = Trace(*(command if detail == "auto" else few), detail=detail)
+        trace = Trace(*command, detail=detail)
         show_time(detail, trace.run.stdout)
         [graph] = trace.report["graphs"]
         if detail == "auto":
@@ -86,11 +84,11 @@ def main(workloads):
         ).stdout
     )
     if "chain" in workloads:
-        show("256-kernel chain", [program("cases"), "chain"], 5000, chain_times)
+        show("256-kernel chain", [program("cases"), "chain", 5000], chain_times)
     if "capture" in workloads:
         show_captures()
     if "decode" in workloads:
-        show("Decoding step", [*DECODE, "--steps"], 2000, decode_times)
+        show("Decoding step", [*DECODE, "--steps", 2000], decode_times)
         printed = run(*DECODE, "--steps", 3, "--then-profile", 100).stdout
         profiler = json.loads(printed)["profiler"]
         size = profiler["bytes"] / len(profiler["kernels_us"])
