@@ -176,12 +176,11 @@ static Step blocking_wait() {
 }
 
 static Step serial_copy() {
-  constexpr size_t BYTES = 64 << 20;
+  constexpr size_t BYTES = 4 << 20; // 4 ms, with SIM_GPU_BYTES_PER_NS=1
   void *batch, *on_gpu;
   CHECK(hipHostMalloc(&batch, BYTES));
   CHECK(hipMalloc(&on_gpu, BYTES));
-  hipGraphExec_t exec = instantiate(capture([] { four_kernels(ours, 4 * MS); }));
-  return [=, on = is_planted ? stream : new_stream()] {
+  return [=, exec = usual_exec(), on = is_planted ? stream : new_stream()] {
     launch(exec);
     CHECK(hipMemcpyAsync(on_gpu, batch, BYTES, hipMemcpyHostToDevice, on)); // the long copy
     CHECK(hipDeviceSynchronize());

@@ -47,7 +47,7 @@ struct CUgraphExec_st {
   bool can_be_timed_whole, is_instrumented = false;
   // The numbers of the records whose end times it writes.
   std::vector<size_t> written;
-  // The number of its last record of a whole launch.
+  // The number of its last launch's record, if that was timed as a whole.
   std::optional<size_t> last_whole;
 };
 
@@ -212,8 +212,9 @@ CUresult launch(CUgraphExec exec) {
     whole.start = start - (is_early ? CALL_NS : 0);
     if (is_early && exec->last_whole && *exec->last_whole >= cupti().delivered)
       records[*exec->last_whole - cupti().delivered].whole.start = start;
-    exec->last_whole = cupti().delivered + records.size() - 1;
   }
+  exec->last_whole.reset();
+  if (is_whole) exec->last_whole = cupti().delivered + records.size() - 1;
   return CUDA_SUCCESS;
 }
 } // namespace

@@ -9,7 +9,7 @@ use serde_json::Value;
 const TRIES: usize = 6;
 
 fn findings(kind: &str, state: &str) -> Value {
-    let (lab, arguments) = (Lab::new(), format!("{kind} {state}"));
+    let (lab, arguments) = (Lab::new().with("SIM_GPU_BYTES_PER_NS=1"), format!("{kind} {state}"));
     match kind {
         "late_rank" => launch(open_mpi(&lab), "-d dagprof-trace", "loops.hip", &arguments),
         _ => lab.trace("loops.hip", &arguments),

@@ -93,10 +93,8 @@ fn perform(task: Task) -> Result<()> {
         Task::DemoLlama => demo::run_llama(),
         Task::Test => {
             let test = |flag| run(workspace::cargo().args(["test", "--workspace", flag]));
-            side_by_side(install_everything, lint::rust)?;
-            side_by_side(lint::other_languages, || {
-                workspace::build().and_then(|()| test("--no-run"))
-            })?;
+            side_by_side(install_everything, || lint::rust().and_then(|()| workspace::build()))?;
+            side_by_side(lint::other_languages, || test("--no-run"))?;
             generate_bindings(&["--check"])?;
             test("--no-fail-fast")?;
             test_again_on_hip_7()

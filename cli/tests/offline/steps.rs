@@ -194,6 +194,31 @@ fn on_an_h100_the_steps_that_were_timed_by_node_are_counted_and_not_timed() {
     assert!(steps["time_ns"]["count"].as_u64() < Some(390), "{steps:#}");
 }
 
+/// The log is of `tests/gpu/decode.py --layers 8 --steps 1000`, which itself gave 1,130 us as a step's mean.
+#[test]
+fn on_an_h100_a_llama_has_its_tokens_its_layers_and_their_modules() {
+    let report = json(&tests_folder().join("released"), "report cuda_pytorch");
+    let (steps, graph) = (&report["steps"], &report["graphs"][0]);
+    assert_eq!([&steps["count"], &graph["launches"]], [1054, 1054]);
+    let parts = steps["parts_ns"].as_object().unwrap().values().filter_map(Value::as_u64);
+    let median = steps["time_ns"]["median"].as_u64().unwrap();
+    assert!(parts.sum::<u64>().abs_diff(median) <= median / 100, "{steps:#}");
+    assert!(median.abs_diff(1_130_000) <= median / 50, "{median}");
+
+    let layers = graph["blocks"][0]["nodes"].as_array().unwrap();
+    assert_eq!(layers.len(), 8);
+    for (number, layer) in layers.iter().enumerate() {
+        let ids = layer.as_array().unwrap().iter().map(|id| id.as_u64().unwrap() as usize);
+        let nodes = Vec::from_iter(ids.map(|id| &graph["nodes"][id]));
+        let module = format!("model.layers.{number}.mlp.gate_proj");
+        let gate = nodes.iter().find(|node| node["module"] == module).expect(&module);
+        assert_eq!(
+            json!([nodes.len(), gate["op"], gate["input_shapes"], gate["source"]["line"]]),
+            json!([43, "aten::mm", [[1, 2048], [2048, 8192]], 29])
+        );
+    }
+}
+
 #[test]
 fn a_diff_compares_steps_and_blocks() {
     let folder = tempfile::tempdir().unwrap();

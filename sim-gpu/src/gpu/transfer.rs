@@ -1,10 +1,13 @@
 //! Copies and fills, for blit kernels and DMA engines alike.
 
+use super::kernels::number_in;
 use code_object::{Blit, Source};
 use std::ptr;
+use std::sync::LazyLock;
 
 const SET_UP_NS: u64 = 2000;
-const BYTES_PER_NS: u64 = 50;
+static BYTES_PER_NS: LazyLock<u64> =
+    LazyLock::new(|| number_in("SIM_GPU_BYTES_PER_NS").unwrap_or(50).max(1));
 
 /// Returns the simulated duration.
 ///
@@ -31,5 +34,5 @@ pub unsafe fn perform(blit: &Blit) -> u64 {
             }
         }
     }
-    SET_UP_NS + width * height * depth / BYTES_PER_NS
+    SET_UP_NS + width * height * depth / *BYTES_PER_NS
 }

@@ -13,7 +13,7 @@ const KINDS: &str = "slow_node slow_kernel needless_edge tiny_kernels host_node 
 
 /// A step's microseconds. A job is as slow as its slowest rank, and these run one after the other.
 fn step_time(kind: &str, state: &str, command: &mut Command) -> Result<f64> {
-    command.args([kind, state, "steps", "40"]);
+    command.args([kind, state, "steps", "40"]).env("SIM_GPU_BYTES_PER_NS", "1");
     if kind != "late_rank" {
         return Ok(numbers(command)?[0]);
     }
