@@ -33,6 +33,8 @@ pub struct Stacks {
     known: ReturnSlots,
     /// By the native stack's id, and two numbers for each of Python's frames.
     with_python: FxHashMap<Box<[u64]>, u32>,
+    /// What the log says of a frame, by those numbers. Python is slow to find a line.
+    python_frames: FxHashMap<[u64; 2], String>,
 }
 
 impl Stacks {
@@ -130,10 +132,11 @@ pub fn intern_with_python(
     if let Some(&id) = stacks.with_python.get(&key[..]) {
         return id;
     }
-    let fields = |own: cpython::frames::Frame| {
-        format!("{}\0{}\0{}\0", own.line(), own.function(), own.file())
-    };
-    let tail = String::from_iter(frames.map(fields));
+    let mut tail = String::new();
+    for (own, &numbers) in frames.zip(key[1..].as_chunks().0) {
+        let fields = || format!("{}\0{}\0{}\0", own.line(), own.function(), own.file());
+        tail += stacks.python_frames.entry(numbers).or_insert_with(fields);
+    }
     stacks.count += 1;
     let id = stacks.count;
     log.write(

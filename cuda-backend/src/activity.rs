@@ -8,6 +8,7 @@ use bindings::cuda::*;
 use collector::{c_bytes, lock};
 use rustc_hash::FxHashMap;
 use std::ffi::c_char;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
 use trace_log::now;
 use trace_log::record::*;
@@ -48,6 +49,12 @@ macro_rules! common {
 }
 
 static WRITER: LazyLock<Mutex<Writer>> = LazyLock::new(Mutex::default);
+static GAVE_RUNNING_LAUNCH: AtomicBool = AtomicBool::new(false);
+
+/// Whether asking for records costs a running launch its time, as it does with CUPTI 12.8.
+pub fn asking_loses_times() -> bool {
+    GAVE_RUNNING_LAUNCH.load(Ordering::Relaxed)
+}
 
 pub fn start() -> Result<(), String> {
     // SAFETY: the callbacks have CUPTI's types, and are never unloaded.
@@ -170,6 +177,7 @@ impl Writer {
                     let own = record.cast::<CUpti_ActivityGraphTrace2>();
                     let (call, agent) = ((*own).correlationId, devices::agent((*own).deviceId));
                     let [start, end] = self.times([(*own).start, (*own).end]);
+                    GAVE_RUNNING_LAUNCH.fetch_or(end == UNFINISHED, Ordering::Relaxed);
                     self.write_dispatches();
                     LOG.write(&CudaWholeLaunch { call, agent, start, end }, &[]);
                 }

@@ -64,7 +64,8 @@ fn flush_now_and_then() {
         }
         // Asking slows the program's calls, and while buffers come back full, only a quiet thread's
         // buffer needs it.
-        if !activity::write_filled_buffers() || round % 20 == 0 {
+        let is_quiet = !activity::write_filled_buffers();
+        if is_quiet && !activity::asking_loses_times() || round % 20 == 0 {
             flush(0);
         }
         LOG.flush_if_asked(|| flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));

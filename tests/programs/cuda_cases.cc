@@ -155,6 +155,15 @@ static void threads() {
   check(cuCtxSynchronize());
 }
 
+static void long_launches() {
+  CUgraphExec exec = Chain().add_kernel("long", 60'000).instantiate();
+  for (int launch = 0; launch < launches; launch++) {
+    check(cuGraphLaunch(exec, nullptr));
+    usleep(60'000); // a scripted wait would hold CUPTI up too
+  }
+  check(cuCtxSynchronize());
+}
+
 static void killed() {
   CUgraphExec exec = three_nodes();
   run(exec, launches);
@@ -210,6 +219,7 @@ int main(int, char **arguments) {
       {"nested", nested},
       {"rebuilt", rebuilt},
       {"threads", threads},
+      {"long", long_launches},
       {"killed", killed},
       {"profiles", [] { profiles(false); }},
       {"looks_up_profiler", [] { profiles(true); }},

@@ -1,6 +1,7 @@
 // CUPTI's half of the scripted CUDA: one subscriber, and records that are handed over late.
 #include "scripted_cupti.h"
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 
 namespace {
@@ -105,7 +106,13 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   const std::lock_guard lock(cupti().guard);
   auto &records = cupti().records;
   const uint64_t now = wall_clock_ns();
-  const auto has_next = [&] { return !records.empty() && (flag != 0 || records[0].end() <= now); };
+  // As CUPTI 12.8 does on an H100.
+  const bool gives_running = getenv("SCRIPTED_CUPTI_12") != nullptr;
+  const auto has_next = [&] {
+    return !records.empty() &&
+           (flag != 0 || records[0].end() <= now ||
+            (gives_running && records[0].any.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
+  };
   while (has_next()) {
     uint8_t *buffer;
     size_t size, most_records, used = 0;

@@ -127,6 +127,18 @@ fn threads_lose_nothing_while_others_take_samples() {
     }
 }
 
+/// Each launch is longer than the time between two of the collector's requests.
+#[test]
+fn a_cupti_that_hands_over_running_launches_is_asked_seldom() {
+    let lab = lab().with("SCRIPTED_CUPTI_12=1");
+    let run = lab.trace_with("", &cases(), "long 28").succeeded();
+    assert_has(&run.stderr, "CUPTI handed them over while they ran");
+    let graph = &lab.json()["graphs"][0];
+    let wholes = &graph["whole_launches"]["time_ns"];
+    assert!(wholes["count"].as_u64() >= Some(15), "{wholes}");
+    assert_eq!([&wholes["min"], &wholes["max"]], [60_000_000; 2]);
+}
+
 #[test]
 fn a_killed_run_keeps_what_had_ended_and_names_the_rest() {
     let (run, report) = trace("", "killed 20");

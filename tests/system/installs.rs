@@ -65,7 +65,7 @@ fn cargo_install_gives_a_tool_that_needs_no_checkout() {
     // The variable reaches the collectors' own build, and the flag keeps it from the warm one.
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.args(["install", "--locked", "--config=profile.release.opt-level=3"]);
-    cargo.args(unoptimized("dagprof dagprof-archive dagprof-export dagprof-graph-model dagprof-playback dagprof-report dagprof-symbols dagprof-trace-log parquet"));
+    cargo.args(unoptimized("dagprof dagprof-archive dagprof-export dagprof-graph-model dagprof-playback dagprof-report dagprof-rocprof-import dagprof-symbols dagprof-trace-log parquet"));
     cargo.arg(format!("--git=file://{}", clone.display()));
     let installed = Finished::of(&mut cargo);
 
@@ -92,7 +92,7 @@ fn the_tarball_and_the_wheel_run_from_anywhere_and_on_glibc_2_28() {
     fs::create_dir(&tree).unwrap();
     // This also has everything that ships linked anew.
     let flags = unoptimized(
-        "dagprof dagprof-cuda dagprof-export dagprof-hip dagprof-ompt dagprof-xpti libsqlite3-sys",
+        "dagprof dagprof-cuda dagprof-export dagprof-hip dagprof-ompt dagprof-rocprof-import dagprof-xpti libsqlite3-sys rusqlite",
     );
     let tarball = xtask::dist::build(&build, &flags).unwrap();
     output("tar", "--strip-components=1 -xf", &[&tarball, "-C".as_ref(), &tree]);

@@ -68,7 +68,7 @@ fn generate_bindings(arguments: &[&str]) -> Result<()> {
 fn test_again_on_hip_7() -> Result<()> {
     let others = "archives:: clients:: cuda:: damage:: diffs:: findings:: googletest:: installs:: jobs:: openmp:: \
         pages:: perfetto:: python:: pytorch:: questions:: servers:: source_lines:: steps:: sycl_ \
-        _on_the_pinned_release _on_debians_hip_";
+        _on_the_pinned_release _on_debians_hip_ _are_on_hip_6_1 _on_hip_7_";
     let mut cargo = workspace::cargo();
     cargo.env(rocm::VARIABLE, Rocm::Debian7.name());
     cargo.args(["test", "--workspace", "--test", "system", "--"]);

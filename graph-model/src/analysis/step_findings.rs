@@ -136,7 +136,7 @@ impl Steps {
     /// The dispatch before which lies most of what a graph would save, if one does.
     pub fn longest_awaited(&self) -> Option<ActionId> {
         let (all, action) = self.greatest(|_, own| own.capturable_idle);
-        action.filter(|id| self.usual.actions[id].capturable_idle > all * 2.0 / 3.0)
+        action.filter(|id| self.usual.actions[id].capturable_idle > all / 2.0)
     }
 
     /// Copies can hide behind no more than the kernels' time.

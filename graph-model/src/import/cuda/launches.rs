@@ -15,7 +15,9 @@ use trace_log::record::{AS_WHOLE, BY_NODE, CudaNodeId, Kind, LaunchBegin, Launch
 /// Nothing tells when a launch with conditional nodes has all its dispatches. It is taken to have
 /// them once this many later ones have begun.
 const MOST_AWAITING_BODIES: usize = 4096;
+const MOST_UNFINISHED: usize = 4096;
 const UNTIMED: &str = "Some launches have no time, since CUPTI was changing what it times.";
+const TOO_EARLY: &str = "Some launches have no time, since CUPTI handed them over while they ran. Long launches are lost more often.";
 
 /// CUPTI's id of a node, and what ran there.
 pub type Seen = (u64, Command, Timing);
@@ -25,6 +27,8 @@ struct KnownExec {
     /// By CUPTI's id.
     nodes: FxHashMap<u64, NodeId>,
     latest_launch: u32,
+    /// Whole launches that came without times, and that no later one has yet shown to have ended.
+    unfinished: Vec<u32>,
     evidence: FxHashMap<NodeId, Evidence>,
 }
 
@@ -79,7 +83,7 @@ impl Launches {
             _ => true,
         };
         if let Some(open) = self.open.get_mut(&latest).filter(|open| is_overwritten(open)) {
-            open.give_up_times();
+            open.give_up_times(UNTIMED);
             self.end_if_done(context, latest);
         }
         let mut open = Open { exec, expected, caller, called: begin.time, ..Open::default() };
@@ -91,7 +95,7 @@ impl Launches {
                 open.lacking = open.expected.required.len();
                 self.awaiting_bodies.extend(open.expected.has_bodies().then_some(id));
             }
-            _ => open.give_up_times(),
+            _ => open.give_up_times(UNTIMED),
         }
         self.open.insert(id, open);
         if self.awaiting_bodies.len() > MOST_AWAITING_BODIES {
@@ -108,12 +112,22 @@ impl Launches {
 
     pub fn add_whole(&mut self, context: &mut Context, id: u32, agent: u16, timing: Timing) {
         // An untimed launch may get one too.
-        if let Some(open) = self.open.get_mut(&id).filter(|open| !open.result.is_untimed) {
-            let result = &mut open.result;
-            (result.is_timed_as_whole, result.whole, result.agent) =
-                (true, Some(timing), Some(agent));
-            self.end_if_done(context, id);
+        let Some(open) = self.open.get_mut(&id).filter(|open| !open.result.is_untimed) else {
+            return;
+        };
+        let (result, exec) = (&mut open.result, open.exec.clone());
+        (result.is_timed_as_whole, result.agent) = (true, Some(agent));
+        if timing == Timing::Unfinished && exec.borrow().unfinished.len() < MOST_UNFINISHED {
+            return exec.borrow_mut().unfinished.push(id);
         }
+        result.whole = Some(timing);
+        // An exec's launches run in order.
+        let ended = timing.measured().map(|_| std::mem::take(&mut exec.borrow_mut().unfinished));
+        for earlier in ended.unwrap_or_default() {
+            self.open.get_mut(&earlier).into_iter().for_each(|own| own.give_up_times(TOO_EARLY));
+            self.end_if_done(context, earlier);
+        }
+        self.end_if_done(context, id);
     }
 
     pub fn add_dispatches(&mut self, context: &mut Context, id: u32, dispatches: Vec<Seen>) {
@@ -176,9 +190,9 @@ impl Launches {
 }
 
 impl Open {
-    fn give_up_times(&mut self) {
+    fn give_up_times(&mut self, why: &'static str) {
         let LaunchResult { returned, outcome, .. } = self.result;
-        let (is_timed_as_whole, is_untimed, caveats) = (true, true, vec![UNTIMED]);
+        let (is_timed_as_whole, is_untimed, caveats) = (true, true, vec![why]);
         self.result = LaunchResult {
             returned,
             outcome,
