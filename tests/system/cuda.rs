@@ -131,7 +131,7 @@ fn threads_lose_nothing_while_others_take_samples() {
 #[test]
 fn a_cupti_that_hands_over_running_launches_is_asked_seldom() {
     let lab = lab().with("SCRIPTED_CUPTI_12=1");
-    let run = lab.trace_with("", &cases(), "long 28").succeeded();
+    let run = lab.trace_with("--graph-detail launch", &cases(), "long 20").succeeded();
     assert_has(&run.stderr, "CUPTI handed them over while they ran");
     let graph = &lab.json()["graphs"][0];
     let wholes = &graph["whole_launches"]["time_ns"];
