@@ -9,6 +9,7 @@ use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
+use std::thread::{JoinHandle, spawn};
 use xtask::packages::{
     self, CLANG_TIDY, DEBIAN_KEYRING, HIP_7_HEADERS, LINTERS, LTTNG_HEADERS, RUNTIMES, TEST_TOOLS,
 };
@@ -76,10 +77,19 @@ fn test_again_on_hip_7() -> Result<()> {
 }
 
 /// Installing and most linters use one core, and Cargo fills the rest.
-fn side_by_side(first: fn() -> Result<()>, second: impl FnOnce() -> Result<()>) -> Result<()> {
-    let first = std::thread::spawn(first);
-    let second = second();
-    first.join().expect("it returns its errors").and(second)
+fn lint_and_build() -> Result<()> {
+    let joined = |thread: JoinHandle<Result<()>>| thread.join().expect("it returns its errors");
+    let installing = spawn(install_everything);
+    // It leaves a header that the linter of C++ reads.
+    let linted = lint::rust();
+    let linting = spawn(move || joined(installing).and_then(|()| lint::other_languages()));
+    let built = linted.and_then(|()| workspace::build()).and_then(|()| test("--no-run"));
+    let others = joined(linting);
+    built.and(others)
+}
+
+fn test(flag: &str) -> Result<()> {
+    run(workspace::cargo().args(["test", "--workspace", flag]))
 }
 
 fn main() -> ExitCode {
@@ -92,9 +102,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Demo => demo::run(),
         Task::DemoLlama => demo::run_llama(),
         Task::Test => {
-            let test = |flag| run(workspace::cargo().args(["test", "--workspace", flag]));
-            side_by_side(install_everything, || lint::rust().and_then(|()| workspace::build()))?;
-            side_by_side(lint::other_languages, || test("--no-run"))?;
+            lint_and_build()?;
             generate_bindings(&["--check"])?;
             test("--no-fail-fast")?;
             test_again_on_hip_7()
