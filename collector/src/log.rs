@@ -130,14 +130,11 @@ impl Log {
         stack::intern_current(&self, stacks, 0..0)
     }
 
-    /// Writes that the thread begins a call which has a role, and from where.
-    pub fn begin_call(&'static self, call: u64, function: u32, role: Role) {
-        self.begin_call_from(self.stack(), call, function, role);
-    }
-
-    /// The same for a caller that has the [stack](Self::stack) already.
-    pub fn begin_call_from(&'static self, stack: u32, call: u64, function: u32, role: Role) {
+    /// Writes that the thread begins a call which has a role, and from where. Returns that stack's id.
+    pub fn begin_call(&'static self, call: u64, function: u32, role: Role) -> u32 {
+        let stack = self.stack();
         self.write(&CallBegan { time: now(), call, function, stack, role }, &[]);
+        stack
     }
 
     pub fn end_call(&'static self) {

@@ -125,9 +125,7 @@ pub unsafe extern "C" fn callback(
                 if call.callbackSite == CUPTI_API_ENTER {
                     let stack = role.map(|(role, name)| {
                         collector::python::attach_to_pytorch(&LOG);
-                        let stack = LOG.stack();
-                        LOG.begin_call_from(stack, call.correlationId.into(), LOG.text(name), role);
-                        stack
+                        LOG.begin_call(call.correlationId.into(), LOG.text(name), role)
                     });
                     enter(function?, call, stack)
                 } else {

@@ -183,7 +183,8 @@ impl MadeUp {
     /// A kernel outside graphs. Returns the id for its `Completed`.
     pub fn submit(&mut self, name: &str) -> u64 {
         let (packet, id) = (packet(self.kernel(name)), self.new_id().into());
-        self.write(&Submitted { time: self.time, id, call: id, packet, ..Default::default() }, &[]);
+        let (time, thread) = (self.time, trace_log::thread_id());
+        self.write(&Submitted { time, id, call: id, thread, packet, ..Default::default() }, &[]);
         id
     }
 
@@ -201,18 +202,6 @@ impl MadeUp {
         self.time += 100;
         self.write(&CallEnded { time: self.time }, &[]);
         self.time += 100;
-    }
-
-    /// As `run`, from a call of the thread that waits.
-    pub fn call(&mut self, name: &str, ns: u32) {
-        let (packet, id, time) = (packet(self.kernel(name)), self.new_id().into(), self.time);
-        let call = CallBegan { time, call: id, function: 1, role: Role::SUBMIT, stack: 0 };
-        self.write(&call, &[]);
-        let thread = trace_log::thread_id();
-        self.write(&Submitted { time, id, call: id, thread, packet, ..Default::default() }, &[]);
-        self.write(&CallEnded { time }, &[]);
-        self.time += 1000 + u64::from(ns);
-        self.write(&Completed { id, start: time + 1000, end: self.time }, &[]);
     }
 
     pub fn lose_records(&self) {

@@ -38,11 +38,11 @@ fn a_step_is_the_token_and_not_the_layer_however_long_the_run() {
 fn kernels_that_take_turns_do_not_make_two_tokens_a_step() {
     let (report, _) = report_of(|log| {
         for token in 0..100 {
-            log.call(["even", "odd"][token % 2], 6000);
+            log.run(["even", "odd"][token % 2], 6000);
             log.wait();
-            log.call("embed", 6000);
-            (0..8).for_each(|_| log.call("layer", 20_000));
-            log.call("logits", 10_000);
+            log.run("embed", 6000);
+            (0..8).for_each(|_| log.run("layer", 20_000));
+            log.run("logits", 10_000);
             log.wait();
         }
     });
@@ -55,7 +55,7 @@ fn one_long_gap_is_named_and_fusing_does_not_claim_it() {
         for _ in 0..20 {
             for name in ["a", "b", "c", "planned", "d", "e"] {
                 log.time += if name == "planned" { 100_000 } else { 0 };
-                log.call(name, 2000);
+                log.run(name, 2000);
             }
             log.wait();
         }

@@ -60,8 +60,6 @@ struct Level<'a> {
     members: Vec<(ActionId, &'a Occurrences)>,
     has_launch: bool,
     has_wait: bool,
-    /// It also counts a place that waits several times in each pass.
-    has_any_wait: bool,
 }
 
 impl<'a> Level<'a> {
@@ -75,11 +73,7 @@ impl<'a> Level<'a> {
         let members = Vec::from_iter(members.map(|(&id, own)| (id, own)));
         let kinds = || members.iter().map(|&(id, _)| actions.kind(id));
         let has_launch = kinds().any(|kind| kind == ActionKind::Launch);
-        let waits_often = all.iter().any(|(&id, own)| {
-            actions.kind(id).is_blocking() && ratio(&own.places, &of.places) > Some(1)
-        });
-        let has_wait = kinds().any(ActionKind::is_blocking);
-        Self { has_launch, has_wait, has_any_wait: has_wait || waits_often, members }
+        Self { has_launch, has_wait: kinds().any(ActionKind::is_blocking), members }
     }
 
     fn time(&self) -> u64 {
@@ -168,8 +162,11 @@ pub fn find_loop(work: &[Work], calls: &[HostCall], actions: &Actions) -> Option
         next.and_then(|id| all.get(id)).is_some_and(|next| next.places.len() > fewest * 3 / 2)
     };
     let (action, first) = last_wait.filter(precedes_inner_loop).or(first_on_gpu).or(last_wait)?;
+    let waits_often = all.iter().any(|(&id, own)| {
+        actions.kind(id).is_blocking() && ratio(&own.places, &inner.places) > Some(1)
+    });
     // Where other work comes and goes, a launch or a wait in each pass is evidence enough.
-    let is_marked = level.members.len() > 1 && (level.has_launch || level.has_any_wait);
+    let is_marked = level.members.len() > 1 && (level.has_launch || level.has_wait || waits_often);
     let stride = if is_marked { 1 } else { stride(&sequence, &first.places)? };
     Some(Anchor { action, stride })
 }

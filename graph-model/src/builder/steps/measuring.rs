@@ -263,32 +263,31 @@ impl Batch<'_> {
 #[derive(Default)]
 struct TinyRun {
     first: ActionId,
-    kernels: usize,
+    /// Before each kernel.
     gaps: Vec<u64>,
     shortest: u64,
 }
 
 impl TinyRun {
     fn add(&mut self, kernel: &Work, gap: u64) {
-        if self.kernels == 0 {
+        if self.gaps.is_empty() {
             (self.first, self.shortest) = (kernel.action, MOST_START_NS);
-            self.gaps.clear();
-        } else {
-            self.gaps.push(gap);
         }
-        self.kernels += 1;
+        self.gaps.push(gap);
         self.shortest = self.shortest.min(kernel.span.duration());
     }
 
     fn end(&mut self, totals: &mut StepTotals) {
-        if let kernels @ FEWEST_FUSED.. = std::mem::take(&mut self.kernels) {
+        if let kernels @ FEWEST_FUSED.. = self.gaps.len() {
             let own = totals.actions.entry(self.first).or_default();
             own.tiny_kernels += kernels as f64;
+            let between = &mut self.gaps[1..];
             // A gap far over the usual one is other work of the host's, which fusing leaves.
-            let usual = *self.gaps.select_nth_unstable((kernels - 2) / 2).1;
+            let usual = *between.select_nth_unstable((kernels - 2) / 2).1;
             let saving =
                 |&gap: &u64| gap.min(usual.saturating_mul(4)) as f64 + self.shortest as f64;
-            own.fusing_saves += self.gaps.iter().map(saving).sum::<f64>();
+            own.fusing_saves += between.iter().map(saving).sum::<f64>();
         }
+        self.gaps.clear();
     }
 }
